@@ -1,0 +1,106 @@
+//! Users who may do only what their RBAC rules allow.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use kube::Client;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{ControlPlane, Writes, audit, connect};
+use crate::wait::{eventually, seconds};
+
+/// One RBAC rule, granted across the cluster. It deserializes from a role's `rules`.
+#[derive(Clone, Debug, Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rule {
+    api_groups: Vec<String>,
+    resources: Vec<String>,
+    verbs: Vec<String>,
+    #[serde(default)]
+    resource_names: Vec<String>,
+}
+
+impl Rule {
+    /// Allows `verbs` on `resources` of the API group `group`.
+    pub fn new(group: &str, resources: &[&str], verbs: &[&str]) -> Self {
+        let owned = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect();
+        Self {
+            api_groups: vec![group.into()],
+            resources: owned(resources),
+            verbs: owned(verbs),
+            resource_names: Vec::new(),
+        }
+    }
+}
+
+/// Someone other than the administrator. Their writes are audited.
+#[derive(Clone, Debug)]
+pub struct User {
+    /// The name that the API server knows them by.
+    pub name: String,
+    /// The path of their kubeconfig.
+    pub kubeconfig: PathBuf,
+    audit_log: PathBuf,
+}
+
+impl User {
+    /// A client that acts as this user.
+    pub async fn client(&self) -> Result<Client> {
+        connect(&self.kubeconfig).await
+    }
+
+    /// Every write request that they have made. One is logged a moment after its reply is sent.
+    pub fn writes(&self) -> Result<Writes> {
+        Writes::read(&self.audit_log, Some(&self.name))
+    }
+}
+
+impl ControlPlane {
+    /// Creates a user with a new name, and waits until `rules` are in force.
+    pub async fn user(&self, name: &str, rules: &[Rule]) -> Result<User> {
+        const RBAC: &str = "rbac.authorization.k8s.io";
+        let api = self.namespace("default");
+        api.create(json!({
+            "apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": {"name": name},
+            "rules": rules,
+        }))
+        .await?;
+        api.create(json!({
+            "apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRoleBinding", "metadata": {"name": name},
+            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name},
+            "subjects": [{"apiGroup": RBAC, "kind": "User", "name": name}],
+        }))
+        .await?;
+
+        // The authorizer reads roles from a cache, which gets all of one role's rules at once.
+        if let Some(rule) = rules.first() {
+            let review = json!({
+                "apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
+                "spec": {"user": name, "resourceAttributes": {
+                    "group": rule.api_groups.first(),
+                    "resource": rule.resources.first().context("a rule names no resource")?,
+                    "verb": rule.verbs.first(),
+                    "name": rule.resource_names.first(),
+                }},
+            });
+            eventually("the user's rules", seconds(30), async || {
+                let status = api.post(&review).await?["status"].take();
+                ensure!(status["allowed"] == true, "{status}");
+                Ok(())
+            })
+            .await?;
+        }
+        let kubeconfig = self.authority.kubeconfig(name, audit::GROUP)?;
+        Ok(User { name: name.into(), kubeconfig, audit_log: self.audit_log() })
+    }
+
+    /// Every write request of every [`User`].
+    pub fn writes(&self) -> Result<Writes> {
+        Writes::read(&self.audit_log(), None)
+    }
+
+    fn audit_log(&self) -> PathBuf {
+        self.dir().join("audit.log")
+    }
+}

@@ -1,0 +1,13 @@
+//! Stand-ins for the Knative components around an autoscaler, speaking their real protocols.
+
+mod activator;
+mod rbac;
+mod reporter;
+mod serverless;
+mod services;
+
+pub use self::activator::Activator;
+pub use self::rbac::rules;
+pub use self::reporter::Reporter;
+pub use self::serverless::{ServerlessServices, serverless_service_crd};
+pub use self::services::{Probe, Services};

@@ -1,0 +1,187 @@
+//! The test node, which stands in for the scheduler, the kubelet and the containers.
+//!
+//! It gives each new pod a loopback address, listens on the pod's container ports and marks it ready.
+//! Pods are never bound to a node, so the API server deletes them without a grace period.
+
+mod app;
+mod fake;
+mod pods;
+mod server;
+
+use std::collections::{HashMap, HashSet};
+use std::net::Ipv4Addr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Pod;
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, Client, ResourceExt};
+use serde_json::json;
+use tokio::sync::{Semaphore, broadcast};
+
+pub use self::fake::{Behavior, Load, Page};
+pub(crate) use self::fake::{Route, scrape};
+pub use self::pods::{Pods, ReadyPod};
+use self::server::Container;
+use crate::address::unique_address;
+use crate::namespace::{Namespace, is_not_found, timestamp};
+use crate::runtime::{Task, lock};
+
+/// Where a fake pod serves queue-proxy's protobuf `Stat`.
+pub const STAT_PORT: u16 = 9090;
+/// Where fixtures put the Prometheus page and the sample app.
+pub const PAGE_PORT: u16 = 9091;
+
+/// The pod label that names its workload.
+pub(crate) const WORKLOAD_LABEL: &str = "app";
+/// The pod annotation that selects the sample app.
+pub(crate) const SAMPLE_APP: &str = "bellows.test/sample-app";
+/// The pod annotation that keeps it pending: a number of milliseconds, or `never`.
+pub(crate) const START_DELAY: &str = "bellows.test/start-delay";
+
+const PARALLEL_WRITES: usize = 32;
+
+/// A workload's namespace and name.
+pub(crate) type Key = (String, String);
+
+/// Runs every pod in a cluster, until the last clone is dropped.
+#[derive(Clone)]
+pub struct Node {
+    registry: Arc<Registry>,
+    _watch: Arc<Task>,
+}
+
+impl Node {
+    /// Starts watching pods.
+    pub fn start(client: Client) -> Self {
+        let registry =
+            Arc::new(Registry { workloads: Mutex::default(), changes: broadcast::channel(4096).0 });
+        let kubelet = Kubelet {
+            client,
+            registry: registry.clone(),
+            writes: Arc::new(Semaphore::new(PARALLEL_WRITES)),
+            running: HashMap::new(),
+        };
+        Self { registry, _watch: Arc::new(Task::spawn(kubelet.watch())) }
+    }
+
+    /// The pods in `namespace` with the label `app: <workload>`, present and future.
+    pub fn pods(&self, namespace: &str, workload: &str) -> Pods {
+        self.registry.pods((namespace.into(), workload.into()))
+    }
+
+    /// Names each workload whose ready pods change.
+    pub(crate) fn changes(&self) -> broadcast::Receiver<Key> {
+        self.registry.changes.subscribe()
+    }
+}
+
+struct Registry {
+    workloads: Mutex<HashMap<Key, Pods>>,
+    changes: broadcast::Sender<Key>,
+}
+
+impl Registry {
+    fn pods(&self, key: Key) -> Pods {
+        let mut workloads = lock(&self.workloads);
+        workloads.entry(key).or_insert_with_key(|key| Pods::new(key.clone(), self.changes.clone())).clone()
+    }
+}
+
+/// Owns the pods, by uid. Dropping one stops its servers.
+struct Kubelet {
+    client: Client,
+    registry: Arc<Registry>,
+    writes: Arc<Semaphore>,
+    running: HashMap<String, Running>,
+}
+
+struct Running {
+    container: Container,
+    _startup: Task,
+}
+
+impl Kubelet {
+    async fn watch(mut self) {
+        let mut events =
+            watcher::watcher(Api::<Pod>::all(self.client.clone()), watcher::Config::default()).boxed();
+        let mut listed = HashSet::new();
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => listed.clear(),
+                Ok(Event::InitApply(pod)) => {
+                    listed.extend(pod.uid());
+                    self.observe(&pod);
+                }
+                Ok(Event::InitDone) => self.running.retain(|uid, _| listed.contains(uid)),
+                Ok(Event::Apply(pod)) => self.observe(&pod),
+                Ok(Event::Delete(pod)) => drop(self.running.remove(&pod.uid().unwrap_or_default())),
+                Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
+            }
+        }
+    }
+
+    fn observe(&mut self, pod: &Pod) {
+        let uid = pod.uid().unwrap_or_default();
+        if pod.metadata.deletion_timestamp.is_some() {
+            self.running.remove(&uid);
+        } else if let Some(running) = self.running.get(&uid) {
+            // Taken from the watch, so that load shifts when an autoscaler sees the pod turn ready.
+            running.container.set_ready(is_ready(pod));
+        } else {
+            match self.launch(pod) {
+                Ok(running) => drop(self.running.insert(uid, running)),
+                Err(error) => eprintln!("The test node cannot run the pod {}: {error:#}", pod.name_any()),
+            }
+        }
+    }
+
+    fn launch(&self, pod: &Pod) -> Result<Running> {
+        let (namespace, name) = (pod.namespace().unwrap_or_default(), pod.name_any());
+        let workload = pod.labels().get(WORKLOAD_LABEL).unwrap_or(&name).clone();
+        let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
+        let ports = containers.flat_map(|container| container.ports.iter().flatten());
+        let ports = ports.map(|port| u16::try_from(port.container_port)).collect::<Result<Vec<_>, _>>()?;
+        let delay = match pod.annotations().get(START_DELAY).map(String::as_str) {
+            None => Some(Duration::ZERO),
+            Some("never") => None,
+            Some(milliseconds) => Some(Duration::from_millis(milliseconds.parse()?)),
+        };
+
+        let ip = unique_address()?;
+        let api = Namespace::new(self.client.clone(), &namespace);
+        let pods = self.registry.pods((namespace, workload));
+        let container =
+            Container::start(pods, &name, ip, &ports, pod.annotations().contains_key(SAMPLE_APP))?;
+        let writes = self.writes.clone();
+        let _startup = Task::spawn(async move {
+            if let Some(delay) = delay {
+                tokio::time::sleep(delay).await;
+                let _permit = writes.acquire().await;
+                mark_ready(&api, &name, ip).await;
+            }
+        });
+        Ok(Running { container, _startup })
+    }
+}
+
+async fn mark_ready(api: &Namespace, name: &str, ip: Ipv4Addr) {
+    let now = timestamp();
+    let patch = json!({"status": {
+        "phase": "Running",
+        "podIP": ip,
+        "podIPs": [{"ip": ip}],
+        "startTime": now,
+        "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": now}],
+    }});
+    while api.patch("pods/status", name, patch.clone()).await.is_err_and(|error| !is_not_found(&error)) {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+}
+
+fn is_ready(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}

@@ -1,0 +1,103 @@
+//! One pod's listeners and connections.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+
+use super::app::App;
+use super::fake::{self, Route};
+use super::pods::{Member, Pods};
+use crate::web::{self, Ending};
+
+/// A pod's place in its workload. Dropping it closes the pod's ports.
+pub(super) struct Container {
+    pods: Pods,
+    ip: Ipv4Addr,
+}
+
+impl Container {
+    pub(super) fn start(
+        pods: Pods,
+        name: &str,
+        ip: Ipv4Addr,
+        ports: &[u16],
+        sample_app: bool,
+    ) -> Result<Self> {
+        let (sender, open) = watch::channel(true);
+        let app = sample_app.then(Arc::default);
+        for &port in ports {
+            let listener = web::listen((ip, port).into())?;
+            let port = Port { pods: pods.clone(), ip, number: port, app: app.clone(), open: open.clone() };
+            tokio::spawn(port.listen(listener));
+        }
+        pods.change(|state| drop(state.members.insert(ip, Member::new(name, sender))));
+        Ok(Self { pods, ip })
+    }
+
+    pub(super) fn set_ready(&self, ready: bool) {
+        self.pods.change(|state| {
+            state.members.entry(self.ip).and_modify(|member| member.ready = ready);
+        });
+    }
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        self.pods.change(|state| drop(state.members.remove(&self.ip)));
+    }
+}
+
+#[derive(Clone)]
+struct Port {
+    pods: Pods,
+    ip: Ipv4Addr,
+    number: u16,
+    app: Option<Arc<App>>,
+    open: watch::Receiver<bool>,
+}
+
+impl Port {
+    /// Accepts connections whenever the port is open, until the pod is gone.
+    async fn listen(self, mut listener: TcpListener) {
+        let address = SocketAddr::from((self.ip, self.number));
+        loop {
+            loop {
+                tokio::select! {
+                    stream = web::accept(&listener) => drop(tokio::spawn(self.clone().serve(stream))),
+                    () = self.closed() => break,
+                }
+            }
+            drop(listener);
+            if self.open.clone().wait_for(|open| *open).await.is_err() || self.open.has_changed().is_err() {
+                return;
+            }
+            listener = match web::listen(address) {
+                Ok(listener) => listener,
+                Err(error) => return eprintln!("The test node cannot reopen a port: {error:#}"),
+            };
+        }
+    }
+
+    async fn serve(self, stream: TcpStream) {
+        self.pods.state().connections += 1;
+        let stop = async {
+            self.closed().await;
+            if self.app.is_some() { Ending::Drain } else { Ending::Cut }
+        };
+        web::serve(stream, stop, |request| async {
+            let (request, _) = request.into_parts();
+            match &self.app {
+                Some(app) => app.handle(&self.pods, &request.uri).await,
+                None => fake::scrape(&self.pods, self.ip, Route::Direct(self.number), request).await,
+            }
+        })
+        .await;
+    }
+
+    async fn closed(&self) {
+        let _ = self.open.clone().wait_for(|open| !open).await;
+    }
+}
