@@ -1,0 +1,47 @@
+//! What the policy reads from a workload's two windows.
+
+use bellows_window::{Algorithm, Average, Window};
+use serde::{Deserialize, Serialize};
+
+use crate::Time;
+
+/// A scrape may take this many seconds, so fewer unknown ones in a row may just be on their way.
+const SCRAPE_SECONDS: u32 = 3;
+
+/// A workload's total load.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Load {
+    /// The average over the stable window.
+    pub stable: f64,
+    /// The average over the panic window.
+    pub panic: f64,
+    /// Too many scrapes failed for a low average to be evidence of low load.
+    pub poor_coverage: bool,
+    /// A request was seen within the stable window, though the averages may have missed it.
+    pub requests_seen: bool,
+}
+
+impl Load {
+    /// Reads both windows, or gives `None` if the stable one is empty.
+    ///
+    /// The current second reads low while activators are still filling it. So each average is the
+    /// higher of those with and without it: a rise shows at once, and a fall when its second closes.
+    pub fn read(stable: &Window, panic: &Window, now: Time, algorithm: Algorithm) -> Option<Self> {
+        let read = |window: &Window| {
+            let closed = window.average(now.second().saturating_sub(1), algorithm);
+            match (closed, window.average(now.second(), algorithm)) {
+                (Some(closed), Some(open)) if open.value > closed.value => Some(open),
+                (closed, open) => closed.or(open),
+            }
+        };
+        let (stable, panic): (Average, Average) = (read(stable)?, read(panic).unwrap_or_default());
+        Some(Self {
+            stable: stable.value,
+            panic: panic.value,
+            poor_coverage: stable.unknown > stable.known
+                || (panic.known == 0 && panic.unknown > SCRAPE_SECONDS),
+            requests_seen: false,
+        })
+    }
+}

@@ -1,0 +1,183 @@
+//! One workload's state machine: the rule, the bounds and the handshake, in that order.
+
+use crate::{
+    Activity, Lifecycle, Limit, Load, Mode, Observation, Plan, Route, RouteMode, RoutePlan, Rule, Saved,
+    Settings, Time, Waker, Zero, bounds::Bounds, decision::Count, rule::excess_burst_capacity,
+};
+
+/// The fewest activators that a revision is given.
+const MIN_ACTIVATORS: u32 = 2;
+
+/// Everything that is remembered about one workload between steps.
+///
+/// Step it after each sample, after each change to its settings or objects, and at [`Plan::next`].
+/// Any step may raise the count, but only the first in each even second's tick may lower it.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    rule: Rule,
+    bounds: Bounds,
+    lifecycle: Lifecycle,
+    next_tick: Time,
+    /// Activators may take a moment to report to a new process. Until this time the load may read
+    /// low, which must not take them out of the path.
+    settled: Time,
+}
+
+impl Policy {
+    /// Starts on a workload, from `saved` if an earlier process left any state.
+    pub fn resume(
+        now: Time,
+        settings: &Settings,
+        seen: &Observation,
+        lifecycle: Lifecycle,
+        saved: Option<&Saved>,
+    ) -> Self {
+        let held = if lifecycle.is_inactive() { 0 } else { seen.replicas };
+        Self {
+            rule: match saved {
+                Some(saved) => Rule::resume(now, settings, saved, held),
+                None => Rule::new(now, seen.ready),
+            },
+            bounds: Bounds { easing: saved.and_then(|saved| saved.easing).map(|floor| floor.min(held)) },
+            lifecycle: Lifecycle { since: lifecycle.since.min(now), ..lifecycle },
+            next_tick: now,
+            settled: if lifecycle.initialized { now + settings.panic_window } else { now },
+        }
+    }
+
+    /// The state to hand to [`resume`](Self::resume) after a restart.
+    pub fn saved(&self, settings: &Settings) -> Saved {
+        Saved::of(&self.rule, settings, self.bounds.easing)
+    }
+
+    /// Works out what should be true now.
+    pub fn step(&mut self, now: Time, settings: &Settings, seen: &Observation) -> Plan {
+        let need = self.lifecycle.need(settings);
+        if seen.waker == Waker::Pending {
+            self.lifecycle.advance(now, None, 0, need);
+            let route = Some(RoutePlan { mode: RouteMode::Proxy, activators: MIN_ACTIVATORS });
+            return Plan { route, ..self.plan() };
+        }
+        if !self.lifecycle.initialized && seen.ready >= need {
+            self.lifecycle.initialized = true;
+            self.rule.keep(now, settings, settings.initial_scale);
+            self.next_tick = now;
+        }
+        let keeps_ticking = self.decide(now, settings, seen);
+
+        let mut plan = self.bound(now, settings, seen);
+        self.lifecycle.advance(now, plan.want, seen.ready, need);
+        plan.lifecycle = self.lifecycle;
+        if let Waker::Knative(route) = seen.waker {
+            plan.route = Some(self.route(now, settings, seen, route, plan.want));
+        }
+        if settings.mode == Mode::Off {
+            plan.replicas = None;
+        }
+        let holds = plan.adjustments.iter().map(|adjustment| adjustment.until);
+        let timers = [keeps_ticking.then_some(self.next_tick), plan.zero.and_then(Zero::until)];
+        plan.next = holds.chain(timers).flatten().min();
+        plan
+    }
+
+    /// Runs the rule if there is data, and says whether a later tick could change its outcome.
+    fn decide(&mut self, now: Time, settings: &Settings, seen: &Observation) -> bool {
+        let desired = |rule: &Rule| rule.decision().map(|decision| decision.desired);
+        // With no pod to scrape, silence from the activators is all the evidence there will be. A
+        // plain workload has no activators, so its silence proves nothing.
+        let abandoned = seen.ready == 0 && seen.waker != Waker::None && desired(&self.rule) > Some(0);
+        let Some(load) = seen.load.or((!seen.scraped || abandoned).then(Load::default)) else {
+            return false;
+        };
+        if now >= self.next_tick {
+            self.next_tick = now.next_tick();
+            let wanted = self.rule.decide(now, settings, load, seen.ready).desired;
+            if !load.poor_coverage && settings.mode != Mode::Emergency {
+                self.bounds.ease();
+                self.bounds.easing = self.bounds.easing.filter(|&floor| floor > wanted);
+            }
+        } else {
+            self.rule.decide_if_rising(now, settings, load, seen.ready);
+        }
+        seen.load.is_some() || desired(&self.rule) > Some(0) || self.bounds.easing.is_some()
+    }
+
+    /// Applies the bounds and the handshake to the standing decision.
+    fn bound(&mut self, now: Time, settings: &Settings, seen: &Observation) -> Plan {
+        let lower = Bounds::lower(settings, self.lifecycle.initialized, seen.waker != Waker::None);
+        let decided = self.rule.decision().map(|decision| decision.desired);
+        let mut count = Count::new(decided.unwrap_or(seen.replicas));
+        self.bounds.apply(&mut count, settings, lower);
+
+        let activity = self.lifecycle.activity;
+        if decided.is_none() && count.adjustments.is_empty() && lower.0 == 0 && self.bounds.easing.is_none() {
+            // With no data the replicas stay as they are, unless they never start.
+            if matches!(activity, Activity::Active | Activity::Inactive) {
+                return self.plan();
+            }
+            count = Count::new(0);
+        }
+
+        let mut zero = None;
+        if let (0, Waker::Knative(route)) = (count.value, seen.waker) {
+            let established = self.lifecycle.since + settings.stable_window;
+            if !settings.scale_to_zero {
+                count.at_least(decided.map_or(seen.replicas, |_| 1).max(1), Limit::ScaleToZeroDisabled);
+            } else if activity == Activity::Active && now < established {
+                count.hold(1, Limit::RecentlyActive, Some(established));
+            } else {
+                zero = Some(Zero::stage(now, settings, self.lifecycle, route, seen.replicas));
+            }
+        }
+        let (want, replicas) = match zero {
+            None | Some(Zero::Clear) => (Some(count.value), Some(count.value)),
+            Some(Zero::Starting(_)) => (None, None),
+            Some(_) => (Some(0), None),
+        };
+        Plan { adjustments: count.adjustments, want, replicas, zero, ..self.plan() }
+    }
+
+    fn route(
+        &self,
+        now: Time,
+        settings: &Settings,
+        seen: &Observation,
+        route: Route,
+        want: Option<u32>,
+    ) -> RoutePlan {
+        let serves = |excess: i32| want > Some(0) && excess >= 0;
+        let serving = route.mode == RouteMode::Serve;
+        let serve = match self.rule.decision() {
+            Some(decision) => {
+                let trusted = now >= self.settled && !decision.load.poor_coverage;
+                serves(decision.excess_burst_capacity) && (serving || trusted)
+            }
+            None if self.lifecycle.activity == Activity::Active => serving,
+            None => serves(excess_burst_capacity(settings, settings.initial_scale, 0.0)),
+        };
+        let capacity = f64::from(seen.ready) * settings.total + settings.target_burst_capacity.max(0.0);
+        let activators = match settings.target_burst_capacity {
+            0.0 => 0,
+            _ => ((capacity / settings.activator_capacity).ceil() as i32).unsigned_abs(),
+        };
+        RoutePlan {
+            mode: if serve { RouteMode::Serve } else { RouteMode::Proxy },
+            activators: activators.max(MIN_ACTIVATORS),
+        }
+    }
+
+    /// The plan that changes nothing.
+    fn plan(&self) -> Plan {
+        Plan {
+            decision: self.rule.decision().cloned(),
+            panic: self.rule.panic(),
+            adjustments: Vec::new(),
+            want: None,
+            replicas: None,
+            zero: None,
+            lifecycle: self.lifecycle,
+            route: None,
+            next: None,
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Knative's decision rule: two averages in, a count out.
+
+use std::time::Duration;
+
+use crate::{Decision, Limit, Load, Panic, PanicCause, Saved, Settings, Time, decision::Count, delay::Delay};
+
+/// The rule, and what it remembers between decisions.
+#[derive(Clone, Debug, Default)]
+pub struct Rule {
+    decision: Option<Decision>,
+    panic: Option<Panic>,
+    delay: Delay,
+    /// The count to keep while coverage is poor: the last one decided, or the one found at the start.
+    standing: u32,
+    /// A floor, and its end, while the windows refill after a restart.
+    restart: Option<(u32, Time)>,
+}
+
+/// A decision that has not yet changed the rule's memory.
+struct Proposal {
+    decision: Decision,
+    panic: Option<Panic>,
+    undelayed: u32,
+}
+
+impl Rule {
+    /// The rule for a workload without history. Several ready pods suggest load that the empty
+    /// windows do not know of, so it starts in a panic that holds them for a stable window.
+    pub fn new(now: Time, ready: u32) -> Self {
+        let panic = Panic { since: now, last_over: Some(now), peak: ready, cause: None };
+        Self { panic: (ready > 1).then_some(panic), standing: ready, ..Self::default() }
+    }
+
+    /// Carries on from `saved`, holding `replicas` for a stable window. The state may be stale, so
+    /// no count in it may exceed `replicas` and no time may lie ahead.
+    pub(crate) fn resume(now: Time, settings: &Settings, saved: &Saved, replicas: u32) -> Self {
+        let mut delay = Delay::default();
+        for held in &saved.delay {
+            let wanted = held.last_wanted.map_or(now, |time| time.min(now));
+            delay.record(wanted, held.count.min(replicas), settings.scale_down_delay);
+        }
+        let panic = saved.panic.map(|panic| Panic {
+            last_over: Some(panic.last_over.map_or(now, |time| time.min(now))),
+            peak: panic.peak.min(replicas),
+            ..panic
+        });
+        let restart = Some((replicas, now + settings.stable_window));
+        Self { decision: None, panic, delay, standing: replicas, restart }
+    }
+
+    /// The latest decision, which stands until there is data for another.
+    pub fn decision(&self) -> Option<&Decision> {
+        self.decision.as_ref()
+    }
+
+    /// The panic under way, if any.
+    pub fn panic(&self) -> Option<Panic> {
+        self.panic
+    }
+
+    pub(crate) fn delay(&self) -> &Delay {
+        &self.delay
+    }
+
+    /// Makes the scale-down delay count `pods` as wanted now.
+    pub(crate) fn keep(&mut self, now: Time, settings: &Settings, pods: u32) {
+        self.delay.record(now, pods, settings.scale_down_delay);
+    }
+
+    /// Decides, in either direction.
+    pub fn decide(&mut self, now: Time, settings: &Settings, load: Load, ready: u32) -> &Decision {
+        let proposal = self.propose(now, settings, load, ready);
+        self.accept(settings, proposal)
+    }
+
+    /// Decides only if that raises the count or starts a panic. The excess burst capacity stays,
+    /// because it moves traffic and so changes on the clock alone.
+    pub(crate) fn decide_if_rising(&mut self, now: Time, settings: &Settings, load: Load, ready: u32) {
+        let mut proposal = self.propose(now, settings, load, ready);
+        if let Some(previous) = &self.decision {
+            let starts_panic = proposal.panic.is_some() && self.panic.is_none();
+            let desired = proposal.decision.desired;
+            if desired < previous.desired || (desired == previous.desired && !starts_panic) {
+                return;
+            }
+            proposal.decision.excess_burst_capacity = previous.excess_burst_capacity;
+        }
+        self.accept(settings, proposal);
+    }
+
+    fn accept(&mut self, settings: &Settings, proposal: Proposal) -> &Decision {
+        if settings.reachable {
+            self.keep(proposal.decision.at, settings, proposal.undelayed);
+        }
+        self.panic = proposal.panic;
+        self.standing = proposal.decision.desired;
+        self.decision.insert(proposal.decision)
+    }
+
+    fn propose(&self, now: Time, settings: &Settings, load: Load, ready: u32) -> Proposal {
+        let target = settings.target();
+        let (stable_pods, panic_pods) = (pods(load.stable / target), pods(load.panic / target));
+        let cause = PanicCause { load: load.panic, pods: panic_pods, ready };
+        let mut panic = self.next_panic(now, settings, cause);
+
+        let mut count = Count::new(stable_pods);
+        if panic.is_some() {
+            count.at_least(panic_pods, Limit::PanicWindow);
+        }
+        let has_load = count.value > 0;
+        let basis = f64::from(ready.max(1));
+        if settings.reachable {
+            count.at_least((basis / settings.max_scale_down_rate) as u32, Limit::ScaleDownRate);
+        }
+        count.at_most(pods(settings.max_scale_up_rate * basis), Limit::ScaleUpRate);
+        if let Some(floor) = settings.activation_scale.filter(|_| has_load) {
+            count.at_least(floor, Limit::ActivationScale);
+        }
+        if let Some(panic) = &mut panic {
+            count.hold(panic.peak, Limit::PanicPeak, panic.last_over.map(|at| at + settings.stable_window));
+            panic.peak = count.value;
+        }
+        if load.requests_seen {
+            count.at_least(1, Limit::RequestsSeen);
+        }
+        let undelayed = count.value;
+        self.hold_back(now, settings, load, &mut count);
+
+        let decision = Decision {
+            at: now,
+            load,
+            ready,
+            target,
+            stable_pods,
+            panic_pods,
+            adjustments: count.adjustments,
+            desired: count.value,
+            excess_burst_capacity: excess_burst_capacity(settings, ready, load.panic),
+        };
+        Proposal { decision, panic, undelayed }
+    }
+
+    /// The floors that come from the past rather than from the load.
+    fn hold_back(&self, now: Time, settings: &Settings, load: Load, count: &mut Count) {
+        let delay = if settings.reachable { settings.scale_down_delay } else { Duration::ZERO };
+        if let Some((floor, until)) = self.delay.highest(now, delay) {
+            count.hold(floor, Limit::ScaleDownDelay, Some(until));
+        }
+        if let Some((floor, until)) = self.restart.filter(|&(_, until)| now < until) {
+            count.hold(floor, Limit::Restart, Some(until));
+        }
+        if load.poor_coverage {
+            count.at_least(self.standing, Limit::PoorCoverage);
+        }
+    }
+
+    fn next_panic(&self, now: Time, settings: &Settings, cause: PanicCause) -> Option<Panic> {
+        if f64::from(cause.pods) / f64::from(cause.ready.max(1)) >= settings.panic_threshold {
+            let fresh = Panic { since: now, last_over: None, peak: 0, cause: Some(cause) };
+            let panic = self.panic.unwrap_or(fresh);
+            return Some(Panic { last_over: None, cause: panic.cause.or(Some(cause)), ..panic });
+        }
+        let panic = self.panic?;
+        let last_over = panic.last_over.or(self.decision.as_ref().map(|decision| decision.at)).unwrap_or(now);
+        (now.since(last_over) <= settings.stable_window)
+            .then_some(Panic { last_over: Some(last_over), ..panic })
+    }
+}
+
+/// Rounds up to whole pods, within what `spec.replicas` can hold.
+fn pods(count: f64) -> u32 {
+    (count.ceil() as i32).max(0).unsigned_abs()
+}
+
+pub(crate) fn excess_burst_capacity(settings: &Settings, ready: u32, load: f64) -> i32 {
+    match settings.target_burst_capacity {
+        ..0.0 => -1,
+        0.0 => 0,
+        // The cast saturates, where Knative's wraps around to the most negative number.
+        capacity => (f64::from(ready) * settings.total - capacity - load).floor() as i32,
+    }
+}
