@@ -1,0 +1,113 @@
+//! The cluster-wide defaults in `config-autoscaler`, and one key of `config-deployment`.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{
+    annotations as annotation,
+    key::{Key, above, boolean, duration, number, whole_seconds},
+    values::{Problem, Review, Table, Values},
+};
+
+const CLASS: Key<()> = Key::new("pod-autoscaler-class", "a class name", |_| Some(()));
+pub(super) const CONCURRENCY_TARGET: Key<f64> =
+    annotation::TARGET.named("container-concurrency-target-default");
+pub(super) const RPS_TARGET: Key<f64> = annotation::TARGET.named("requests-per-second-target-default");
+pub(super) const UTILIZATION: Key<f64> =
+    Key::new("container-concurrency-target-percentage", "a number above 0, up to 100", |text| {
+        above(text, 0.0).filter(|&percentage| percentage <= 100.0)
+    });
+pub(super) const BURST_CAPACITY: Key<f64> = annotation::BURST_CAPACITY.named("target-burst-capacity");
+pub(super) const WINDOW: Key<Duration> = annotation::WINDOW.named("stable-window");
+pub(super) const PANIC_WINDOW: Key<f64> = annotation::PANIC_WINDOW.named("panic-window-percentage");
+pub(super) const PANIC_THRESHOLD: Key<f64> =
+    Key::new("panic-threshold-percentage", "a number above 0", |text| above(text, 0.0));
+pub(super) const SCALE_DOWN_DELAY: Key<Duration> =
+    Key::new("scale-down-delay", "a duration in whole seconds", |text| whole_seconds(text, ..));
+pub(super) const MIN_SCALE: Key<u32> = annotation::MIN_SCALE.named("min-scale");
+pub(super) const MAX_SCALE: Key<u32> = annotation::MAX_SCALE.named("max-scale");
+pub(super) const MAX_SCALE_LIMIT: Key<u32> = MAX_SCALE.named("max-scale-limit");
+pub(super) const INITIAL_SCALE: Key<u32> = annotation::INITIAL_SCALE.named("initial-scale");
+pub(super) const ALLOW_ZERO_INITIAL_SCALE: Key<bool> =
+    Key::new("allow-zero-initial-scale", "true or false", boolean);
+pub(super) const RETENTION: Key<Duration> =
+    Key::new("scale-to-zero-pod-retention-period", "a duration", |text| duration(text, ..));
+pub(super) const SCALE_TO_ZERO: Key<bool> = ALLOW_ZERO_INITIAL_SCALE.named("enable-scale-to-zero");
+pub(super) const GRACE_PERIOD: Key<Duration> =
+    Key::new("scale-to-zero-grace-period", "a duration above 0s", |text| {
+        duration(text, Duration::from_nanos(1)..)
+    });
+pub(super) const UP_RATE: Key<f64> =
+    Key::new("max-scale-up-rate", "a number above 1", |text| above(text, 1.0));
+pub(super) const DOWN_RATE: Key<f64> = UP_RATE.named("max-scale-down-rate");
+pub(super) const ACTIVATOR_CAPACITY: Key<f64> =
+    Key::new("activator-capacity", "a number, 1 or more", |text| number(text, 1.0..));
+
+pub(super) const PROGRESS_DEADLINE: Key<Duration> =
+    Key::new("progress-deadline", "a duration in whole seconds, 1s or more", |text| {
+        whole_seconds(text, Duration::from_secs(1)..)
+    })
+    .formerly("progressDeadline");
+
+const AUTOSCALER: Table = Table {
+    prefix: "",
+    keys: &[
+        &CLASS,
+        &CONCURRENCY_TARGET,
+        &RPS_TARGET,
+        &UTILIZATION,
+        &BURST_CAPACITY,
+        &WINDOW,
+        &PANIC_WINDOW,
+        &PANIC_THRESHOLD,
+        &SCALE_DOWN_DELAY,
+        &MIN_SCALE,
+        &MAX_SCALE,
+        &MAX_SCALE_LIMIT,
+        &INITIAL_SCALE,
+        &ALLOW_ZERO_INITIAL_SCALE,
+        &RETENTION,
+        &SCALE_TO_ZERO,
+        &GRACE_PERIOD,
+        &UP_RATE,
+        &DOWN_RATE,
+        &ACTIVATOR_CAPACITY,
+    ],
+};
+const DEPLOYMENT: Table = Table { prefix: "", keys: &[&PROGRESS_DEADLINE] };
+
+/// The valid cluster-wide settings. The default value is that of a cluster without ConfigMaps.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Config {
+    pub(super) autoscaler: Values,
+    pub(super) deployment: Values,
+}
+
+impl Config {
+    /// The name of every key of `config-autoscaler`.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        AUTOSCALER.keys.iter().map(|key| key.name())
+    }
+
+    /// Takes the data of `config-autoscaler`. A key with a bad value keeps its last good one.
+    pub fn set_autoscaler(&mut self, data: &BTreeMap<String, String>) -> Vec<Problem> {
+        let mut review = Review::new(&AUTOSCALER, data, &self.autoscaler);
+        review.order(&MAX_SCALE, &MAX_SCALE_LIMIT);
+        review.order(&MIN_SCALE, &MAX_SCALE);
+        if review.values.get(&INITIAL_SCALE) == Some(0)
+            && review.values.get(&ALLOW_ZERO_INITIAL_SCALE) != Some(true)
+        {
+            review.refuse(INITIAL_SCALE.name, format!("0 needs {}", ALLOW_ZERO_INITIAL_SCALE.name));
+        }
+        let Review { values, problems, .. } = review;
+        self.autoscaler = values;
+        problems
+    }
+
+    /// Takes the data of `config-deployment`, whose other keys are for Knative's controller.
+    pub fn set_deployment(&mut self, data: &BTreeMap<String, String>) -> Vec<Problem> {
+        let Review { values, mut problems, .. } = Review::new(&DEPLOYMENT, data, &self.deployment);
+        self.deployment = values;
+        problems.retain(|problem| matches!(problem, Problem::Invalid { .. }));
+        problems
+    }
+}
