@@ -103,6 +103,12 @@ impl Conditions {
         self.get(kind).is_some_and(|condition| condition.status == Truth::True)
     }
 
+    /// Drops the conditions of all other types.
+    pub fn retain(&mut self, kinds: &[&str]) {
+        self.0.retain(|condition| kinds.contains(&condition.kind.as_str()));
+        self.0.shrink_to_fit();
+    }
+
     /// All of them.
     pub fn iter(&self) -> impl Iterator<Item = &Condition> {
         self.0.iter()

@@ -30,7 +30,7 @@ pub struct Decision {
 }
 
 /// Something that can change a count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Limit {
     /// In a panic, the panic average counts too.
@@ -70,7 +70,7 @@ pub enum Limit {
 }
 
 /// One limit's effect on a count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Adjustment {
     /// What changed the count.
     pub limit: Limit,

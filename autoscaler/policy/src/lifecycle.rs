@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Settings, Time};
 
 /// The `Active` condition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Activity {
     /// Pods are wanted, and too few are ready.
@@ -20,7 +20,7 @@ pub enum Activity {
 
 /// Where a workload stands. It is read back from the PodAutoscaler's status after a restart, so the
 /// timers that run on `since` carry on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Lifecycle {
     /// Whether it serves.
     pub activity: Activity,

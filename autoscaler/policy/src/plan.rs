@@ -43,7 +43,7 @@ pub struct Route {
 }
 
 /// Where a revision's traffic goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum RouteMode {
     /// Straight to its pods.
     Serve,
@@ -62,7 +62,7 @@ pub enum Probe {
 }
 
 /// The spec that a revision's ServerlessService should have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RoutePlan {
     /// Where traffic should go.
     pub mode: RouteMode,
@@ -80,6 +80,8 @@ pub struct Plan {
     pub panic: Option<Panic>,
     /// Each bound that then changed the count, in order.
     pub adjustments: Vec<Adjustment>,
+    /// The lower bound in force.
+    pub floor: u32,
     /// The count that the workload should have, or `None` for no opinion.
     pub want: Option<u32>,
     /// The count to write, or `None` to leave the replicas alone.

@@ -1,5 +1,7 @@
 //! One workload's state machine: the rule, the bounds and the handshake, in that order.
 
+use std::time::Duration;
+
 use crate::{
     Activity, Lifecycle, Limit, Load, Mode, Observation, Plan, Route, RouteMode, RoutePlan, Rule, Saved,
     Settings, Time, Waker, Zero, bounds::Bounds, decision::Count, rule::excess_burst_capacity,
@@ -7,6 +9,8 @@ use crate::{
 
 /// The fewest activators that a revision is given.
 const MIN_ACTIVATORS: u32 = 2;
+/// The time that activators get to report to a new process before the count may first fall.
+const FIRST_FALL: Duration = Duration::from_secs(3);
 
 /// Everything that is remembered about one workload between steps.
 ///
@@ -40,7 +44,7 @@ impl Policy {
             },
             bounds: Bounds { easing: saved.and_then(|saved| saved.easing).map(|floor| floor.min(held)) },
             lifecycle: Lifecycle { since: lifecycle.since.min(now), ..lifecycle },
-            next_tick: now,
+            next_tick: now + FIRST_FALL,
             settled: if lifecycle.initialized { now + settings.panic_window } else { now },
         }
     }
@@ -99,7 +103,7 @@ impl Policy {
         } else {
             self.rule.decide_if_rising(now, settings, load, seen.ready);
         }
-        seen.load.is_some() || desired(&self.rule) > Some(0) || self.bounds.easing.is_some()
+        seen.load.is_some() || desired(&self.rule) != Some(0) || self.bounds.easing.is_some()
     }
 
     /// Applies the bounds and the handshake to the standing decision.
@@ -134,7 +138,7 @@ impl Policy {
             Some(Zero::Starting(_)) => (None, None),
             Some(_) => (Some(0), None),
         };
-        Plan { adjustments: count.adjustments, want, replicas, zero, ..self.plan() }
+        Plan { adjustments: count.adjustments, floor: lower.0, want, replicas, zero, ..self.plan() }
     }
 
     fn route(
@@ -172,6 +176,7 @@ impl Policy {
             decision: self.rule.decision().cloned(),
             panic: self.rule.panic(),
             adjustments: Vec::new(),
+            floor: 0,
             want: None,
             replicas: None,
             zero: None,

@@ -84,6 +84,8 @@ impl Rule {
                 return;
             }
             proposal.decision.excess_burst_capacity = previous.excess_burst_capacity;
+        } else if proposal.decision.desired < self.standing.max(1) {
+            return;
         }
         self.accept(settings, proposal);
     }

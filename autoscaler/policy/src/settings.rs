@@ -6,7 +6,7 @@ use bellows_window::Algorithm;
 use serde::{Deserialize, Serialize};
 
 /// What the load measures.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ScalingMetric {
     /// Requests in flight.
@@ -17,7 +17,7 @@ pub enum ScalingMetric {
 }
 
 /// Who is in charge of the replicas.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Mode {
     /// The load.

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, Lifecycle, Probe, Route, Settings, Time};
+use crate::{Activity, Lifecycle, Probe, Route, RouteMode, Settings, Time};
 
 /// Added to the progress deadline, so that the Deployment reports its own failure first.
 const DEADLINE_MARGIN: Duration = Duration::from_secs(30);
 
 /// The stages between "no pod is needed" and "no pod is left".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Zero {
     /// Pods are starting, and have until this time to turn ready.
@@ -52,7 +52,9 @@ impl Zero {
             Self::Retention(retained)
         } else if now < graced {
             Self::GracePeriod(graced)
-        } else if route.probe == Probe::Passed || settings.always_proxied() {
+        } else if route.mode == RouteMode::Proxy
+            && (route.probe == Probe::Passed || settings.always_proxied())
+        {
             Self::Clear
         } else {
             Self::Probing

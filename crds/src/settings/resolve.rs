@@ -9,7 +9,7 @@ use super::{Annotations, Config, PREFIX, Problem, annotations as annotation, con
 use crate::PodAutoscalerSpec;
 
 /// Where a value came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Origin {
     /// An annotation.
@@ -23,7 +23,7 @@ pub enum Origin {
 }
 
 /// One effective setting.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
     /// Its name at its origin.
     pub key: String,

@@ -1,0 +1,16 @@
+//! Prometheus and OpenMetrics pages.
+//!
+//! A [`Signal`] names a few series. The [`Sieve`] finds their lines as the page streams past, and only
+//! those are parsed. A pod's [`Meter`] then turns them into load, with the memory that rates need.
+
+mod meter;
+mod sample;
+mod sieve;
+mod signal;
+mod whole;
+
+pub(crate) use meter::{Meter, Query};
+pub use sample::Sample;
+pub(crate) use sieve::Sieve;
+pub use signal::{Signal, SignalError};
+pub use whole::{Matched, Page};

@@ -1,0 +1,71 @@
+//! One line of a page.
+
+use std::{
+    borrow::Cow,
+    fmt,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use prometheus_scraper::{
+    TextFormat,
+    borrowed::{LabelPair, MetricValue},
+    text_parse_family,
+};
+
+/// A series and its value. It displays as the series' selector.
+#[derive(Debug)]
+pub struct Sample<'a> {
+    pub(super) name: Cow<'a, str>,
+    labels: Vec<LabelPair<'a>>,
+    /// The value.
+    pub value: f64,
+}
+
+impl<'a> Sample<'a> {
+    /// Parses a line that is neither blank nor a comment. Without its `# TYPE` line every sample is
+    /// untyped, so a histogram's `_sum` is a series like any other, as it is in PromQL.
+    pub(super) fn parse(line: &'a str) -> Option<Self> {
+        let mut family = text_parse_family(line, TextFormat::OpenMetrics).ok()?;
+        let metric = family.metric.pop()?;
+        let MetricValue::Untyped(value) = metric.value else { return None };
+        Some(Self { name: family.name, labels: metric.label, value: value.as_f64() })
+    }
+
+    pub(super) fn label(&self, name: &str) -> &str {
+        self.labels.iter().find(|label| label.name == name).map_or("", |label| &label.value)
+    }
+
+    pub(super) fn label_values(&self) -> impl Iterator<Item = &str> {
+        self.labels.iter().map(|label| &*label.value)
+    }
+
+    pub(super) fn same_series(&self, other: &Self) -> bool {
+        self.labels.len() == other.labels.len()
+            && self.labels.iter().zip(&other.labels).all(|(a, b)| a.value == b.value && a.name == b.name)
+    }
+
+    /// Tells the series from others of its name, whatever the order of its labels.
+    pub(super) fn identity(&self) -> u64 {
+        self.labels.iter().fold(0, |identity: u64, label| {
+            let mut hasher = DefaultHasher::new();
+            (&label.name, &label.value).hash(&mut hasher);
+            identity.wrapping_add(hasher.finish())
+        })
+    }
+}
+
+impl fmt::Display for Sample<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut labels: Vec<_> = self
+            .labels
+            .iter()
+            .map(|label| format!("{}={:?}", label.name.escape_debug(), label.value))
+            .collect();
+        if self.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == ':') {
+            f.write_str(&self.name)?;
+        } else {
+            labels.insert(0, format!("{:?}", self.name));
+        }
+        if labels.is_empty() { Ok(()) } else { write!(f, "{{{}}}", labels.join(",")) }
+    }
+}

@@ -1,0 +1,121 @@
+//! Finds the lines of a few metrics in a page as it streams past, without parsing or keeping the rest.
+
+use std::io;
+
+use memchr::{memchr, memmem, memrchr};
+
+use super::{Sample, signal::Term};
+use crate::Failure;
+
+/// The most bytes of a page, after decompression.
+pub(super) const MAX_PAGE_BYTES: usize = 16 << 20;
+pub(super) const PAGE_TOO_LARGE: Failure = Failure::TooLarge("the page is larger than 16 MiB");
+/// The most bytes of one line, and of all the lines that are kept.
+const MAX_KEPT_BYTES: usize = 1 << 20;
+
+/// The wanted lines of one page.
+pub(crate) struct Sieve<'q> {
+    /// Each term, and the lines that carry its metric's name.
+    found: Vec<(&'q Term, Vec<u8>)>,
+    /// The start of a line whose end has not arrived.
+    partial: Vec<u8>,
+    read: usize,
+    kept: usize,
+}
+
+impl<'q> Sieve<'q> {
+    pub(super) fn new(terms: impl IntoIterator<Item = &'q Term>) -> Self {
+        let found = terms.into_iter().map(|term| (term, Vec::new())).collect();
+        Self { found, partial: Vec::new(), read: 0, kept: 0 }
+    }
+
+    /// The bytes seen so far.
+    pub(crate) fn read(&self) -> usize {
+        self.read
+    }
+
+    /// Takes the next piece of the page, which may end anywhere.
+    pub(crate) fn push(&mut self, mut piece: &[u8]) -> Result<(), Failure> {
+        self.read += piece.len();
+        if self.read > MAX_PAGE_BYTES {
+            return Err(PAGE_TOO_LARGE);
+        }
+        if let Some(end) = memchr(b'\n', piece).filter(|_| !self.partial.is_empty()) {
+            self.partial.extend_from_slice(&piece[..end]);
+            self.finish()?;
+            piece = &piece[end..];
+        }
+        let (lines, rest) = piece.split_at(memrchr(b'\n', piece).map_or(0, |end| end + 1));
+        self.partial.extend_from_slice(rest);
+        if self.partial.len() > MAX_KEPT_BYTES {
+            return Err(Failure::TooLarge("the page has a line longer than 1 MiB"));
+        }
+        self.scan(lines)
+    }
+
+    /// Takes what is left as a whole line. A page need not end with a newline.
+    pub(crate) fn finish(&mut self) -> Result<(), Failure> {
+        let line = std::mem::take(&mut self.partial);
+        self.scan(&line)
+    }
+
+    fn scan(&mut self, lines: &[u8]) -> Result<(), Failure> {
+        for (term, found) in &mut self.found {
+            let (finder, mut rest) = (memmem::Finder::new(&term.name), lines);
+            while let Some(at) = finder.find(rest) {
+                let start = memrchr(b'\n', &rest[..at]).map_or(0, |newline| newline + 1);
+                let end = memchr(b'\n', &rest[at..]).map_or(rest.len(), |length| at + length + 1);
+                let line = rest[start..end].trim_ascii();
+                if may_be_sample_of(line, term.name.as_bytes()) {
+                    self.kept += line.len();
+                    if self.kept > MAX_KEPT_BYTES {
+                        return Err(Failure::TooLarge(
+                            "the signal's metrics take up more than 1 MiB of the page",
+                        ));
+                    }
+                    found.extend_from_slice(line);
+                    found.push(b'\n');
+                }
+                rest = &rest[end..];
+            }
+        }
+        Ok(())
+    }
+
+    /// The series that `term` selects, if it was looked for.
+    pub(super) fn samples(&self, term: &Term) -> Result<Vec<Sample<'_>>, Failure> {
+        let Some((_, lines)) = self.found.iter().find(|(wanted, _)| wanted.name == term.name) else {
+            return Ok(Vec::new());
+        };
+        let malformed = || Failure::Malformed(term.name.as_str().into());
+        let mut samples: Vec<Sample> = Vec::new();
+        for line in str::from_utf8(lines).map_err(|_| malformed())?.lines() {
+            let sample = Sample::parse(line).ok_or_else(malformed)?;
+            if term.selects(&sample) {
+                // OpenMetrics allows several points of one series, oldest first.
+                samples.pop_if(|earlier| earlier.same_series(&sample));
+                samples.push(sample);
+            }
+        }
+        Ok(samples)
+    }
+}
+
+/// Lets a decompressor write into the sieve.
+impl io::Write for Sieve<'_> {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        self.push(piece).map(|()| piece.len()).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Whether `line` starts with `name`, or has its name among its labels as in `{"a.b",c="d"} 1`.
+fn may_be_sample_of(line: &[u8], name: &[u8]) -> bool {
+    match line.strip_prefix(name) {
+        Some(rest) => matches!(rest.first(), None | Some(b'{' | b' ' | b'\t')),
+        None => line.starts_with(b"{"),
+    }
+}

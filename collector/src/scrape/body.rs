@@ -1,0 +1,84 @@
+//! Reads the body of a pod's answer, within limits.
+
+use std::io::{self, Write};
+
+use bytes::Bytes;
+use flate2::write::MultiGzDecoder;
+use http::{
+    Response,
+    header::{CONTENT_ENCODING, CONTENT_TYPE},
+};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Body;
+use prost::Message;
+
+use crate::{Failure, Stat, page::Sieve};
+
+pub(super) const PROTOBUF: &str = "application/protobuf";
+const NOT_A_STAT: Failure = Failure::Undecodable("protobuf for a Stat");
+/// A real `Stat` has about 100 bytes.
+const MAX_STAT_BYTES: usize = 4096;
+/// Compressed bytes to expand at a time. They may grow a thousandfold.
+const GZIP_STEP: usize = 1024;
+/// Bytes of one page to sift before other pods get a turn.
+const TURN_BYTES: usize = 256 << 10;
+
+pub(super) fn check_status<B>(response: &Response<B>) -> Result<(), Failure> {
+    if response.status().is_success() { Ok(()) } else { Err(Failure::Status(response.status().as_u16())) }
+}
+
+pub(super) fn is_stat<B>(response: &Response<B>) -> bool {
+    response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == PROTOBUF)
+}
+
+pub(super) async fn read_stat<B>(response: Response<B>) -> Result<Stat, Failure>
+where
+    B: Body<Error: std::error::Error + Send + Sync + 'static>,
+{
+    check_status(&response)?;
+    if !is_stat(&response) {
+        return Err(NOT_A_STAT);
+    }
+    let body = Limited::new(response.into_body(), MAX_STAT_BYTES).collect().await.map_err(|_| NOT_A_STAT)?;
+    let stat = Stat::decode(body.to_bytes()).map_err(|_| NOT_A_STAT)?;
+    if stat.is_plausible() { Ok(stat) } else { Err(Failure::BadValue("the load in its Stat".into())) }
+}
+
+/// Passes a page through `sieve`, decompressing it on the way.
+pub(super) async fn read_page<B>(response: Response<B>, sieve: &mut Sieve<'_>) -> Result<(), Failure>
+where
+    B: Body<Data = Bytes> + Unpin,
+{
+    check_status(&response)?;
+    let encoding = response.headers().get(CONTENT_ENCODING);
+    let is_gzip = encoding.is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"));
+    let mut body = response.into_body();
+    if is_gzip {
+        let (mut decoder, mut turn_end) = (MultiGzDecoder::new(&mut *sieve), TURN_BYTES);
+        while let Some(piece) = next_piece(&mut body).await? {
+            for step in piece.chunks(GZIP_STEP) {
+                decoder.write_all(step).map_err(gzip_failure)?;
+                if decoder.get_ref().read() > turn_end {
+                    turn_end += TURN_BYTES;
+                    tokio::task::yield_now().await;
+                }
+            }
+        }
+        decoder.try_finish().map_err(gzip_failure)?;
+    } else {
+        while let Some(piece) = next_piece(&mut body).await? {
+            sieve.push(&piece)?;
+        }
+    }
+    sieve.finish()
+}
+
+async fn next_piece(body: &mut (impl Body<Data = Bytes> + Unpin)) -> Result<Option<Bytes>, Failure> {
+    let frame = body.frame().await.transpose().map_err(|_| Failure::Protocol)?;
+    Ok(frame.and_then(|frame| frame.into_data().ok()))
+}
+
+/// The sieve's own failure, or else the decompressor's.
+fn gzip_failure(error: io::Error) -> Failure {
+    error.downcast().unwrap_or(Failure::Undecodable("gzip"))
+}

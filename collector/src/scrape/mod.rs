@@ -1,0 +1,13 @@
+//! Scraping: the scheduler starts a round for each target every second, and a round asks its pods.
+
+mod body;
+mod connection;
+mod mesh;
+mod pod;
+mod round;
+mod sampling;
+mod scheduler;
+mod target;
+
+pub use scheduler::{Collector, Options};
+pub use target::{Endpoint, Mesh, PagePort, Report, Source, Target};

@@ -1,0 +1,87 @@
+//! The protobuf messages of Knative's queue-proxy and activator.
+
+use bytes::Bytes;
+use prost::{
+    DecodeError, Message,
+    encoding::{DecodeContext, WireType, decode_key, skip_field},
+};
+
+use crate::failure::is_load;
+
+/// The load on one pod or one activator over the last second.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Stat {
+    /// The sender.
+    #[prost(string, tag = "1")]
+    pub pod_name: String,
+    /// Requests in flight, on average.
+    #[prost(double, tag = "2")]
+    pub concurrency: f64,
+    /// The part of `concurrency` that came through an activator.
+    #[prost(double, tag = "3")]
+    pub proxied_concurrency: f64,
+    /// Requests a second.
+    #[prost(double, tag = "4")]
+    pub requests: f64,
+    /// The part of `requests` that came through an activator.
+    #[prost(double, tag = "5")]
+    pub proxied_requests: f64,
+    /// Seconds since the sender started.
+    #[prost(double, tag = "6")]
+    pub uptime: f64,
+    /// The Unix second in which it counts, or 0 for the one in which it arrives.
+    #[prost(int64, tag = "7")]
+    pub timestamp: i64,
+}
+
+/// A stat for one revision.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct WireStatMessage {
+    /// The revision's namespace.
+    #[prost(string, tag = "1")]
+    pub namespace: String,
+    /// The revision's name.
+    #[prost(string, tag = "2")]
+    pub name: String,
+    /// Its load.
+    #[prost(message, optional, tag = "3")]
+    pub stat: Option<Stat>,
+}
+
+/// One binary websocket message.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct WireStatMessages {
+    /// Its stats.
+    #[prost(message, repeated, tag = "1")]
+    pub messages: Vec<WireStatMessage>,
+}
+
+impl WireStatMessages {
+    /// Decodes a message's entries one at a time, since a message of empty ones would take up sixty
+    /// times its size if decoded whole. It ends after the first error.
+    pub fn entries(mut message: Bytes) -> impl Iterator<Item = Result<WireStatMessage, DecodeError>> {
+        fn field(message: &mut Bytes) -> Result<Option<WireStatMessage>, DecodeError> {
+            match decode_key(message)? {
+                (1, WireType::LengthDelimited) => WireStatMessage::decode_length_delimited(message).map(Some),
+                (tag, kind) => skip_field(kind, tag, message, DecodeContext::default()).map(|()| None),
+            }
+        }
+        let fields =
+            move || (!message.is_empty()).then(|| field(&mut message).inspect_err(|_| message.clear()));
+        std::iter::from_fn(fields).filter_map(Result::transpose)
+    }
+}
+
+impl Stat {
+    /// Whether each of the four loads is a number from 0 to 1e9.
+    pub fn is_plausible(&self) -> bool {
+        [self.concurrency, self.proxied_concurrency, self.requests, self.proxied_requests]
+            .into_iter()
+            .all(is_load)
+    }
+
+    /// Whether it shows any request.
+    pub fn is_busy(&self) -> bool {
+        self.concurrency > 0.0 || self.requests > 0.0
+    }
+}
