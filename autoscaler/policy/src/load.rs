@@ -36,11 +36,13 @@ impl Load {
             }
         };
         let (stable, panic): (Average, Average) = (read(stable)?, read(panic).unwrap_or_default());
+        // A panic window in which no scrape has returned is unknown, not zero. Read as zero, it would
+        // show spare capacity and take the activators out of the path.
+        let is_blind = panic.known == 0 && panic.unknown > 0;
         Some(Self {
             stable: stable.value,
-            panic: panic.value,
-            poor_coverage: stable.unknown > stable.known
-                || (panic.known == 0 && panic.unknown > SCRAPE_SECONDS),
+            panic: if is_blind { panic.value.max(stable.value) } else { panic.value },
+            poor_coverage: stable.unknown > stable.known || (is_blind && panic.unknown > SCRAPE_SECONDS),
             requests_seen: false,
         })
     }

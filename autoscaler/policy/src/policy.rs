@@ -40,7 +40,7 @@ impl Policy {
         Self {
             rule: match saved {
                 Some(saved) => Rule::resume(now, settings, saved, held),
-                None => Rule::new(now, seen.ready),
+                None => Rule::take_over(now, seen.ready, held),
             },
             bounds: Bounds { easing: saved.and_then(|saved| saved.easing).map(|floor| floor.min(held)) },
             lifecycle: Lifecycle { since: lifecycle.since.min(now), ..lifecycle },
@@ -65,12 +65,21 @@ impl Policy {
         if !self.lifecycle.initialized && seen.ready >= need {
             self.lifecycle.initialized = true;
             self.rule.keep(now, settings, settings.initial_scale);
+            if seen.load.is_none() {
+                // A decision from before the pods were there must not take them away.
+                self.rule.forget_decision();
+            }
             self.next_tick = now;
         }
         let keeps_ticking = self.decide(now, settings, seen);
 
         let mut plan = self.bound(now, settings, seen);
+        let activity = self.lifecycle.activity;
         self.lifecycle.advance(now, plan.want, seen.ready, need);
+        if plan.want.is_none() && self.lifecycle.activity != activity {
+            // The new activity has its own timers, and no other step may come to set them.
+            plan = self.bound(now, settings, seen);
+        }
         plan.lifecycle = self.lifecycle;
         if let Waker::Knative(route) = seen.waker {
             plan.route = Some(self.route(now, settings, seen, route, plan.want));
@@ -89,14 +98,17 @@ impl Policy {
         let desired = |rule: &Rule| rule.decision().map(|decision| decision.desired);
         // With no pod to scrape, silence from the activators is all the evidence there will be. A
         // plain workload has no activators, so its silence proves nothing.
-        let abandoned = seen.ready == 0 && seen.waker != Waker::None && desired(&self.rule) > Some(0);
-        let Some(load) = seen.load.or((!seen.scraped || abandoned).then(Load::default)) else {
+        let holds_pods = desired(&self.rule) > Some(0) || self.bounds.easing.is_some();
+        let abandoned = seen.ready == 0 && seen.waker != Waker::None && holds_pods;
+        let Some(mut load) = seen.load.or((!seen.scraped || abandoned).then(Load::default)) else {
             return false;
         };
+        load.poor_coverage |= seen.ready == 0 && seen.waker == Waker::None;
         if now >= self.next_tick {
             self.next_tick = now.next_tick();
             let wanted = self.rule.decide(now, settings, load, seen.ready).desired;
-            if !load.poor_coverage && settings.mode != Mode::Emergency {
+            // The way down from an emergency waits while something else forbids any fall.
+            if !load.poor_coverage && !self.rule.is_refilling(now) && settings.mode != Mode::Emergency {
                 self.bounds.ease();
                 self.bounds.easing = self.bounds.easing.filter(|&floor| floor > wanted);
             }

@@ -31,6 +31,12 @@ impl Rule {
         Self { panic: (ready > 1).then_some(panic), standing: ready, ..Self::default() }
     }
 
+    /// As [`new`](Self::new), where `replicas` may be more than are ready. They fall only on a tick
+    /// and with good coverage.
+    pub(crate) fn take_over(now: Time, ready: u32, replicas: u32) -> Self {
+        Self { standing: replicas, ..Self::new(now, ready) }
+    }
+
     /// Carries on from `saved`, holding `replicas` for a stable window. The state may be stale, so
     /// no count in it may exceed `replicas` and no time may lie ahead.
     pub(crate) fn resume(now: Time, settings: &Settings, saved: &Saved, replicas: u32) -> Self {
@@ -39,10 +45,12 @@ impl Rule {
             let wanted = held.last_wanted.map_or(now, |time| time.min(now));
             delay.record(wanted, held.count.min(replicas), settings.scale_down_delay);
         }
-        let panic = saved.panic.map(|panic| Panic {
-            last_over: Some(panic.last_over.map_or(now, |time| time.min(now))),
-            peak: panic.peak.min(replicas),
-            ..panic
+        let panic = saved.panic.and_then(|panic| {
+            let last_over = panic.last_over.map_or(now, |time| time.min(now));
+            let (since, peak) = (panic.since.min(last_over), panic.peak.min(replicas));
+            // Only a decision ends a panic, and a workload at zero may never have another.
+            let lasts = peak > 0 && now.since(last_over) <= settings.stable_window;
+            lasts.then_some(Panic { since, last_over: Some(last_over), peak, ..panic })
         });
         let restart = Some((replicas, now + settings.stable_window));
         Self { decision: None, panic, delay, standing: replicas, restart }
@@ -60,6 +68,15 @@ impl Rule {
 
     pub(crate) fn delay(&self) -> &Delay {
         &self.delay
+    }
+
+    /// Whether the windows are still filling after a restart.
+    pub(crate) fn is_refilling(&self, now: Time) -> bool {
+        self.restart.is_some_and(|(_, until)| now < until)
+    }
+
+    pub(crate) fn forget_decision(&mut self) {
+        self.decision = None;
     }
 
     /// Makes the scale-down delay count `pods` as wanted now.
@@ -148,7 +165,7 @@ impl Rule {
         if let Some((floor, until)) = self.delay.highest(now, delay) {
             count.hold(floor, Limit::ScaleDownDelay, Some(until));
         }
-        if let Some((floor, until)) = self.restart.filter(|&(_, until)| now < until) {
+        if let Some((floor, until)) = self.restart.filter(|_| self.is_refilling(now)) {
             count.hold(floor, Limit::Restart, Some(until));
         }
         if load.poor_coverage {
