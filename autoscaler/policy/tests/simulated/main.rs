@@ -1,0 +1,8 @@
+//! Drives the policy on simulated time.
+
+mod bounds;
+mod lifecycle;
+mod load;
+mod properties;
+mod restart;
+mod world;
