@@ -22,5 +22,5 @@ pub use failure::Failure;
 pub use page::{Matched, Page, Sample, Signal, SignalError};
 pub use scrape::{Collector, Endpoint, Mesh, Options, PagePort, Report, Source, Target};
 pub use series::Series;
-pub use services::Services;
+pub use services::{Services, use_ring};
 pub use stat::{Stat, WireStatMessage, WireStatMessages};

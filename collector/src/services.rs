@@ -41,7 +41,7 @@ impl Services {
 
 /// Makes ring the process's TLS provider, which reqwest needs even for plain HTTP.
 #[allow(deprecated, reason = "the other provider doubles the build time and the binary")]
-fn use_ring() {
+pub fn use_ring() {
     // An error means that the process has a provider already.
     let _ = rustls::crypto::ring::default_provider().install_default();
 }

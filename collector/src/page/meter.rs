@@ -100,10 +100,10 @@ impl Meter {
             _ => &[],
         });
         match query {
-            Query::Signal(signal) => Sieve::new(signal.terms.iter().chain(counters)),
-            Query::SignalOnly(signal) => Sieve::new(&signal.terms),
-            Query::Concurrency => Sieve::new(known(self.gauge).unwrap_or(&*GAUGES).iter().chain(counters)),
-            Query::Rps => Sieve::new(counters),
+            Query::Signal(signal) => Sieve::new(&signal.terms, counters),
+            Query::SignalOnly(signal) => Sieve::new(&signal.terms, &[]),
+            Query::Concurrency => Sieve::new(known(self.gauge).unwrap_or(&*GAUGES), counters),
+            Query::Rps => Sieve::new(counters, &[]),
         }
     }
 

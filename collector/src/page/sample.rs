@@ -25,6 +25,21 @@ impl<'a> Sample<'a> {
     /// Parses a line that is neither blank nor a comment. Without its `# TYPE` line every sample is
     /// untyped, so a histogram's `_sum` is a series like any other, as it is in PromQL.
     pub(super) fn parse(line: &'a str) -> Option<Self> {
+        Self::parse_strictly(line).or_else(|| Self::parse_spaced(line))
+    }
+
+    /// Reads `name {a="b"} 1`, which Prometheus accepts and the parser does not.
+    fn parse_spaced(line: &'a str) -> Option<Self> {
+        let (name, rest) = line.split_once([' ', '\t'])?;
+        let joined = format!("{name}{{{}", rest.trim_start().strip_prefix('{')?);
+        let Sample { name, labels, value } = Sample::parse_strictly(&joined)?;
+        let owned = |text: Cow<str>| Cow::Owned(text.into_owned());
+        let labels =
+            labels.into_iter().map(|label| LabelPair { name: owned(label.name), value: owned(label.value) });
+        Some(Self { name: owned(name), labels: labels.collect(), value })
+    }
+
+    fn parse_strictly(line: &'a str) -> Option<Self> {
         let mut family = text_parse_family(line, TextFormat::OpenMetrics).ok()?;
         let metric = family.metric.pop()?;
         let MetricValue::Untyped(value) = metric.value else { return None };

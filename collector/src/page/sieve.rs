@@ -15,18 +15,64 @@ const MAX_KEPT_BYTES: usize = 1 << 20;
 
 /// The wanted lines of one page.
 pub(crate) struct Sieve<'q> {
-    /// Each term, and the lines that carry its metric's name.
-    found: Vec<(&'q Term, Vec<u8>)>,
+    required: Lines<'q>,
+    /// Metrics that a scrape can do without. They are given up if they take too much room.
+    optional: Lines<'q>,
     /// The start of a line whose end has not arrived.
     partial: Vec<u8>,
     read: usize,
+}
+
+/// The lines of some metrics, which share one limit.
+#[derive(Default)]
+struct Lines<'q> {
+    /// Each metric's name, and the lines that carry it.
+    found: Vec<(&'q str, Vec<u8>)>,
     kept: usize,
 }
 
+impl<'q> Lines<'q> {
+    fn of(terms: &'q [Term]) -> Self {
+        let mut lines = Self::default();
+        for term in terms {
+            if lines.get(&term.name).is_none() {
+                lines.found.push((&term.name, Vec::new()));
+            }
+        }
+        lines
+    }
+
+    fn get(&self, name: &str) -> Option<&[u8]> {
+        self.found.iter().find(|(wanted, _)| *wanted == name).map(|(_, lines)| &lines[..])
+    }
+
+    fn scan(&mut self, lines: &[u8]) -> Result<(), Failure> {
+        for (name, found) in &mut self.found {
+            let (finder, mut rest) = (memmem::Finder::new(*name), lines);
+            while let Some(at) = finder.find(rest) {
+                let start = memrchr(b'\n', &rest[..at]).map_or(0, |newline| newline + 1);
+                let end = memchr(b'\n', &rest[at..]).map_or(rest.len(), |length| at + length + 1);
+                let line = rest[start..end].trim_ascii();
+                if may_be_sample_of(line, name.as_bytes()) {
+                    self.kept += line.len();
+                    if self.kept > MAX_KEPT_BYTES {
+                        return Err(Failure::TooLarge(
+                            "the signal's metrics take up more than 1 MiB of the page",
+                        ));
+                    }
+                    found.extend_from_slice(line);
+                    found.push(b'\n');
+                }
+                rest = &rest[end..];
+            }
+        }
+        Ok(())
+    }
+}
+
 impl<'q> Sieve<'q> {
-    pub(super) fn new(terms: impl IntoIterator<Item = &'q Term>) -> Self {
-        let found = terms.into_iter().map(|term| (term, Vec::new())).collect();
-        Self { found, partial: Vec::new(), read: 0, kept: 0 }
+    pub(super) fn new(required: &'q [Term], optional: &'q [Term]) -> Self {
+        Self { required: Lines::of(required), optional: Lines::of(optional), partial: Vec::new(), read: 0 }
     }
 
     /// The bytes seen so far.
@@ -60,31 +106,15 @@ impl<'q> Sieve<'q> {
     }
 
     fn scan(&mut self, lines: &[u8]) -> Result<(), Failure> {
-        for (term, found) in &mut self.found {
-            let (finder, mut rest) = (memmem::Finder::new(&term.name), lines);
-            while let Some(at) = finder.find(rest) {
-                let start = memrchr(b'\n', &rest[..at]).map_or(0, |newline| newline + 1);
-                let end = memchr(b'\n', &rest[at..]).map_or(rest.len(), |length| at + length + 1);
-                let line = rest[start..end].trim_ascii();
-                if may_be_sample_of(line, term.name.as_bytes()) {
-                    self.kept += line.len();
-                    if self.kept > MAX_KEPT_BYTES {
-                        return Err(Failure::TooLarge(
-                            "the signal's metrics take up more than 1 MiB of the page",
-                        ));
-                    }
-                    found.extend_from_slice(line);
-                    found.push(b'\n');
-                }
-                rest = &rest[end..];
-            }
+        if self.optional.scan(lines).is_err() {
+            self.optional = Lines::default();
         }
-        Ok(())
+        self.required.scan(lines)
     }
 
     /// The series that `term` selects, if it was looked for.
     pub(super) fn samples(&self, term: &Term) -> Result<Vec<Sample<'_>>, Failure> {
-        let Some((_, lines)) = self.found.iter().find(|(wanted, _)| wanted.name == term.name) else {
+        let Some(lines) = self.required.get(&term.name).or_else(|| self.optional.get(&term.name)) else {
             return Ok(Vec::new());
         };
         let malformed = || Failure::Malformed(term.name.as_str().into());

@@ -83,18 +83,58 @@ impl FromStr for Signal {
 /// The first `+` or `-` outside quotes. The whole signal cannot go to the PromQL parser, which
 /// demands a range in `rate()`.
 fn next_operator(text: &str) -> Option<usize> {
+    unquoted(text, &['+', '-'])
+}
+
+/// Where the first of `marks` stands outside quotes.
+fn unquoted(text: &str, marks: &[char]) -> Option<usize> {
+    quoting(text).find(|(_, c, quote)| quote.is_none() && marks.contains(c)).map(|(at, ..)| at)
+}
+
+/// Each character with its position, and the quote that is open before it.
+fn quoting(text: &str) -> impl Iterator<Item = (usize, char, Option<char>)> {
     let (mut quote, mut escaped) = (None, false);
-    text.bytes().position(|byte| {
-        match (quote, byte) {
+    text.char_indices().map(move |(at, c)| {
+        let before = quote;
+        match (quote, c) {
             _ if escaped => escaped = false,
-            (Some(b'"' | b'\''), b'\\') => escaped = true,
-            (Some(open), _) if byte == open => quote = None,
-            (None, b'"' | b'\'' | b'`') => quote = Some(byte),
-            (None, b'+' | b'-') => return true,
+            (Some('"' | '\''), '\\') => escaped = true,
+            (Some(open), _) if c == open => quote = None,
+            (None, '"' | '\'' | '`') => quote = Some(c),
             _ => {}
         }
-        false
+        (at, c, before)
     })
+}
+
+/// Refuses all but a name and its braces. The PromQL parser must not see more, because it panics on
+/// some durations, as in `a offset 1e30`.
+fn check_shape(selector: &str) -> Result<(), SignalError> {
+    if let Some(at) = unquoted(selector, &['(', '[', '#']) {
+        return Err(if selector[at..].starts_with('[') {
+            SignalError::Range
+        } else {
+            SignalError::Unsupported
+        });
+    }
+    let name = selector[..unquoted(selector, &['{']).unwrap_or(selector.len())].trim_end();
+    let is_name = !name.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        && name.chars().all(|c| c.is_alphanumeric() || "_:.".contains(c));
+    let ends = unquoted(selector, &['}']).is_none_or(|at| at + 1 == selector.len());
+    if is_name && ends { Ok(()) } else { Err(SignalError::Unsupported) }
+}
+
+/// Rewrites raw strings with double quotes, since the PromQL parser takes their `\` for an escape.
+fn without_raw_strings(selector: &str) -> String {
+    let mut text = String::new();
+    for (_, c, quote) in quoting(selector) {
+        match (quote, c) {
+            (None | Some('`'), '`') => text.push('"'),
+            (Some('`'), '\\' | '"' | '\n') => text.extend(c.escape_default()),
+            _ => text.push(c),
+        }
+    }
+    text
 }
 
 impl FromStr for Term {
@@ -107,12 +147,13 @@ impl FromStr for Term {
         if selector.is_empty() {
             return Err(SignalError::EmptyTerm);
         }
-        let parsed = match parser::parse(selector).map_err(SignalError::Syntax)? {
-            Expr::VectorSelector(parsed) => parsed,
-            Expr::MatrixSelector(_) => return Err(SignalError::Range),
-            _ => return Err(SignalError::Unsupported),
+        check_shape(selector)?;
+        let Expr::VectorSelector(parsed) =
+            parser::parse(&without_raw_strings(selector)).map_err(SignalError::Syntax)?
+        else {
+            return Err(SignalError::Unsupported);
         };
-        if parsed.offset.is_some() || parsed.at.is_some() || !parsed.matchers.or_matchers.is_empty() {
+        if !parsed.matchers.or_matchers.is_empty() {
             return Err(SignalError::Unsupported);
         }
         let (names, matchers): (Vec<_>, Vec<_>) =

@@ -67,7 +67,7 @@ impl Page {
 
     /// The series behind each term of `signal`.
     pub fn matches<'a>(&self, signal: &'a Signal) -> Result<Vec<Matched<'a>>, Failure> {
-        let sieve = self.sift(Sieve::new(&signal.terms))?;
+        let sieve = self.sift(Sieve::new(&signal.terms, &[]))?;
         let terms = signal.terms.iter().map(|term| {
             let samples = checked(term, sieve.samples(term)?)?;
             let series = samples.iter().map(|sample| (sample.to_string(), sample.value)).collect();

@@ -82,3 +82,29 @@ async fn next_piece(body: &mut (impl Body<Data = Bytes> + Unpin)) -> Result<Opti
 fn gzip_failure(error: io::Error) -> Failure {
     error.downcast().unwrap_or(Failure::Undecodable("gzip"))
 }
+
+#[cfg(test)]
+mod tests {
+    use flate2::{Compression, write::GzEncoder};
+    use http_body_util::Full;
+
+    use super::*;
+    use crate::page::{Meter, Query};
+
+    #[tokio::test]
+    async fn a_page_is_cut_off_at_16_mib_after_decompression() {
+        let mebibyte = format!("#{:1022}\n", "").repeat(1024).into_bytes();
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(&mebibyte).unwrap();
+        let signal = "load".parse().unwrap();
+        for (encoding, piece) in [("gzip", encoder.finish().unwrap()), ("identity", mebibyte)] {
+            for (count, expected) in [(16, Ok(())), (17, Err("too_large"))] {
+                let body = Full::new(Bytes::from(piece.repeat(count)));
+                let response = Response::builder().header(CONTENT_ENCODING, encoding).body(body).unwrap();
+                let mut sieve = Meter::default().sieve(Query::SignalOnly(&signal));
+                let result = read_page(response, &mut sieve).await;
+                assert_eq!(result.map_err(|failure| failure.cause()), expected, "{encoding}");
+            }
+        }
+    }
+}

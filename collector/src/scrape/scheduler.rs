@@ -56,6 +56,7 @@ impl Collector {
     }
 
     /// Scrapes `target` into `series` from now on, in place of what `id` stood for before.
+    /// A target without pods is stopped: its seconds are silent, not unknown.
     pub fn scrape(&self, id: u64, target: Target, series: Arc<Series>) {
         // The thread only ends after the handle has gone.
         let _ = self.0.send((id, Some((target, series))));
@@ -130,7 +131,7 @@ async fn schedule(options: Options, mut commands: mpsc::UnboundedReceiver<Comman
                 done = due.map_or(now, |(at, _)| now.min(at - 1)).max(done);
                 let jobs = &mut batches[id as usize % BATCHES];
                 let previous = jobs.remove(&id);
-                if let Some((target, series)) = change {
+                if let Some((target, series)) = change.filter(|(target, _)| !target.pods.is_empty()) {
                     jobs.insert(id, Rc::new(Job::new(id, target, series, mesh, previous.as_deref())));
                 }
             }
