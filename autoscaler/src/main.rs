@@ -1,2 +1,59 @@
-//! x
-fn main(){}
+//! The `bellows` program: the controller, and the commands that go with it.
+//!
+//! ```text
+//! cluster (watches) ─┐
+//! collector ─────────┼─▶ engine ─▶ workload ─▶ policy ─▶ write (queue) ─▶ API server
+//! stats (websocket) ─┘     ▲          └─▶ diagnostics
+//!                    shard (leases)
+//! ```
+
+mod cli;
+mod cluster;
+mod commands;
+mod connect;
+mod diagnostics;
+mod engine;
+mod http;
+mod key;
+mod run;
+mod shard;
+mod stats;
+mod time;
+mod workload;
+mod write;
+
+use std::{io, process::ExitCode};
+
+use cli::Command;
+
+fn main() -> ExitCode {
+    let command = cli::parse();
+    bellows_collector::use_ring();
+    let result = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
+        let result = runtime.block_on(execute(command));
+        // A page that a client has stopped reading must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    });
+    match result.map_err(Into::into).flatten() {
+        // A reader such as `head` has had enough.
+        Err(error)
+            if error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("bellows: {error:#}");
+            ExitCode::FAILURE
+        }
+        Ok(()) => ExitCode::SUCCESS,
+    }
+}
+
+async fn execute(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Run(options) => run::run(*options).await,
+        Command::Crds => commands::crds::print(),
+        Command::Probe(options) => commands::probe::run(options).await,
+    }
+}

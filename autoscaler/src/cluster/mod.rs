@@ -1,0 +1,171 @@
+//! What Bellows knows of the cluster: the watches, and the slim copies of what they deliver.
+
+mod kind;
+mod owned;
+mod pod;
+mod pod_index;
+mod raw;
+mod watch;
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use bellows_crds::{REVISION_LABEL, ScaleTargetRef, settings::Config};
+use serde::Deserialize;
+
+pub(crate) use self::{
+    kind::Kind,
+    owned::{Autoscaler, Objects},
+    pod::{DELETION_COST, Phase, Pod, Selector, Service},
+    pod_index::PodIndex,
+    raw::{Json, Raw, Version},
+    watch::{Change, watch},
+};
+use crate::key::Key;
+
+/// Something shared that workloads depend on, and are refreshed by a change to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Topic(Arc<str>);
+
+impl Topic {
+    /// The pods with this label.
+    pub(crate) fn label(namespace: &str, label: &str, value: &str) -> Self {
+        // Without Knative's long prefix, since there is one of these for each revision.
+        let label = if label == REVISION_LABEL { "" } else { label };
+        Self(format!("{namespace}:{label}={value}").into())
+    }
+
+    /// The object of this kind and name.
+    pub(crate) fn object(namespace: &str, kind: &str, name: &str) -> Self {
+        Self(format!("{namespace}/{kind}/{name}").into())
+    }
+
+    pub(crate) fn target(namespace: &str, target: &ScaleTargetRef) -> Self {
+        Self::object(namespace, &target.kind, &target.name)
+    }
+}
+
+/// A scale target's `spec.replicas`.
+#[derive(Clone, Debug)]
+pub(crate) struct Replicas {
+    pub(crate) version: Version,
+    pub(crate) count: u32,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ScalingSpec {
+    /// A Scale leaves out a zero, and the API server fills in a Deployment's.
+    replicas: u32,
+    scale_target_ref: ScaleTargetRef,
+}
+
+impl From<&Raw> for Replicas {
+    fn from(raw: &Raw) -> Self {
+        Self { version: raw.version(), count: raw.spec.parse::<ScalingSpec>().replicas }
+    }
+}
+
+/// The objects that are not one workload's own. The engine owns this, and workloads read it.
+#[derive(Debug)]
+pub(crate) struct Cluster {
+    pub(crate) config: Config,
+    pub(crate) revision_pods: PodIndex,
+    pub(crate) plain_pods: PodIndex,
+    pub(crate) services: HashMap<Key, Service>,
+    pub(crate) deployments: HashMap<Key, Replicas>,
+    /// The labels of each node.
+    pub(crate) nodes: HashMap<Box<str>, Json>,
+    pub(crate) synced: HashSet<Kind>,
+    /// The autoscalers of each scale target.
+    claims: HashMap<Topic, Vec<Claim>>,
+    claimed: HashMap<(Kind, Key), Topic>,
+}
+
+/// An autoscaler's claim to a scale target. The least one wins: an HPA, or else the oldest.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Claim {
+    /// When a PodAutoscaler was created, or `None` for an HPA.
+    pub(crate) created: Option<i64>,
+    pub(crate) key: Key,
+}
+
+impl Cluster {
+    pub(crate) fn new() -> Self {
+        Self {
+            config: Config::default(),
+            revision_pods: PodIndex::by(REVISION_LABEL),
+            plain_pods: PodIndex::default(),
+            services: HashMap::new(),
+            deployments: HashMap::new(),
+            nodes: HashMap::new(),
+            synced: HashSet::new(),
+            claims: HashMap::new(),
+            claimed: HashMap::new(),
+        }
+    }
+
+    /// Replaces or removes an object, and returns what that changed.
+    pub(crate) fn set(&mut self, kind: Kind, key: Key, raw: Option<Raw>) -> Vec<Topic> {
+        let topic = |changed: bool, kind| changed.then(|| Topic::object(key.namespace(), kind, key.name()));
+        match kind {
+            Kind::RevisionPod => self.revision_pods.set(key, raw.map(Pod::from)),
+            Kind::PlainPod => self.plain_pods.set(key, raw.map(Pod::from)),
+            Kind::Service => {
+                let old = replace(&mut self.services, key.clone(), raw.map(|raw| raw.spec.parse()));
+                Vec::from_iter(topic(old.as_ref() != self.services.get(&key), "Service"))
+            }
+            Kind::Deployment => {
+                let new = raw.as_ref().map(Replicas::from);
+                let count = new.as_ref().map(|new| new.count);
+                let old = replace(&mut self.deployments, key.clone(), new);
+                Vec::from_iter(topic(old.map(|old| old.count) != count, "Deployment"))
+            }
+            Kind::Hpa => {
+                let target = raw.map(|raw| raw.spec.parse::<ScalingSpec>().scale_target_ref);
+                self.claim(kind, key, target.as_ref().map(|target| (target, None)))
+            }
+            Kind::Node => {
+                replace(&mut self.nodes, key.name().into(), raw.map(|raw| raw.meta.labels));
+                Vec::new()
+            }
+            Kind::Autoscaler | Kind::Metric | Kind::Route | Kind::ConfigMap | Kind::Lease => Vec::new(),
+        }
+    }
+
+    /// Notes which target an HPA or a PodAutoscaler scales, and returns the targets that changed.
+    pub(crate) fn claim(
+        &mut self,
+        kind: Kind,
+        key: Key,
+        claim: Option<(&ScaleTargetRef, Option<i64>)>,
+    ) -> Vec<Topic> {
+        let new = claim.map(|(target, _)| Topic::target(key.namespace(), target));
+        if self.claimed.get(&(kind, key.clone())) == new.as_ref() {
+            return Vec::new();
+        }
+        let old = replace(&mut self.claimed, (kind, key.clone()), new.clone());
+        if let Some((target, mut claims)) = old.as_ref().and_then(|old| self.claims.remove_entry(old)) {
+            claims.retain(|claim| claim.key != key || claim.created.is_none() != (kind == Kind::Hpa));
+            replace(&mut self.claims, target, Some(claims).filter(|claims| !claims.is_empty()));
+        }
+        if let Some((target, (_, created))) = new.clone().zip(claim) {
+            self.claims.entry(target).or_insert_with(|| Vec::with_capacity(1)).push(Claim { created, key });
+        }
+        old.into_iter().chain(new).collect()
+    }
+
+    /// The autoscaler that gets to scale `target`.
+    pub(crate) fn winner(&self, target: &Topic) -> Option<&Claim> {
+        self.claims.get(target)?.iter().min()
+    }
+}
+
+fn replace<K: Eq + std::hash::Hash, V>(map: &mut HashMap<K, V>, key: K, value: Option<V>) -> Option<V> {
+    match value {
+        Some(value) => map.insert(key, value),
+        None => map.remove(&key),
+    }
+}

@@ -1,0 +1,209 @@
+//! The series that are read from live state at each scrape, so that none can go stale.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use bellows_policy::ScalingMetric::{self, Concurrency, Rps};
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeLabelSet, NoLabelSet},
+    metrics::MetricType,
+};
+
+use super::{Effective, PodSeries, Row, ScrapeTime, Traffic};
+
+/// A copy of the engine's state, which is encoded off its thread.
+#[derive(Debug, Default)]
+pub(crate) struct Exposition {
+    pub(crate) workloads: Vec<(Row, Vec<PodSeries>)>,
+    pub(crate) extra_labels: Vec<String>,
+    pub(crate) overflow: [u64; 2],
+    pub(crate) scrape_times: Vec<([Box<str>; 3], Arc<ScrapeTime>)>,
+    pub(crate) queue_depths: Vec<(&'static str, usize)>,
+    pub(crate) buckets: Vec<(String, bool)>,
+}
+
+/// A gauge's name, its help, and its value for a workload that has one.
+type Gauge = (&'static str, &'static str, fn(&Row) -> Option<f64>);
+
+const OTEL_SCOPE: [(&str, &str); 3] = [
+    ("otel_scope_name", "knative.dev/serving/pkg/autoscaler"),
+    ("otel_scope_schema_url", ""),
+    ("otel_scope_version", ""),
+];
+
+fn of(metric: ScalingMetric, row: &Row, value: f64) -> Option<f64> {
+    (row.metric == metric).then_some(value)
+}
+
+/// The settings, unless the replicas are left alone.
+fn in_force(row: &Row) -> Option<Effective> {
+    row.floor.and(row.settings)
+}
+
+fn max_scale(settings: Option<Effective>) -> Option<f64> {
+    Some(settings?.max_scale.unwrap_or(0).into())
+}
+
+const KNATIVE: [Gauge; 14] = [
+    ("kn_revision_pods_desired", "Pods that the rule asks for, before the bounds.", |row| {
+        row.desired.or(row.proposed).map(f64::from)
+    }),
+    ("kn_revision_pods_requested", "Pods wanted, within the bounds.", |row| row.proposed.map(f64::from)),
+    ("kn_revision_pods_count", "Ready pods.", |row| Some(row.pods.ready.into())),
+    ("kn_revision_pods_not_ready_count", "Pods that are not ready.", |row| Some(row.pods.not_ready.into())),
+    ("kn_revision_pods_pending_count", "Pending pods.", |row| Some(row.pods.pending.into())),
+    ("kn_revision_pods_terminating_count", "Terminating pods.", |row| Some(row.pods.terminating.into())),
+    ("kn_revision_capacity_excess", "Excess burst capacity.", |row| row.excess_burst_capacity.map(f64::from)),
+    ("kn_revision_panic_mode", "1 during a panic.", |row| Some(f64::from(row.mode == Traffic::Panic))),
+    ("kn_revision_concurrency_stable", "Requests in flight over the stable window.", |row| {
+        of(Concurrency, row, row.stable)
+    }),
+    ("kn_revision_concurrency_panic", "Requests in flight over the panic window.", |row| {
+        of(Concurrency, row, row.panic)
+    }),
+    ("kn_revision_concurrency_target", "Requests in flight aimed for on each pod.", |row| {
+        of(Concurrency, row, row.settings?.target)
+    }),
+    ("kn_revision_rps_stable_per_second", "Requests a second over the stable window.", |row| {
+        of(Rps, row, row.stable)
+    }),
+    ("kn_revision_rps_panic_per_second", "Requests a second over the panic window.", |row| {
+        of(Rps, row, row.panic)
+    }),
+    ("kn_revision_rps_target_per_second", "Requests a second aimed for on each pod.", |row| {
+        of(Rps, row, row.settings?.target)
+    }),
+];
+
+const STAGES: [Gauge; 12] = [
+    ("bellows_proposed_replicas", "Replicas that the policy wants.", |row| row.proposed.map(f64::from)),
+    ("bellows_applied_replicas", "Replicas that Bellows last wrote or found in place.", |row| {
+        row.applied.map(f64::from)
+    }),
+    ("bellows_actual_replicas", "The target's spec.replicas.", |row| row.replicas.map(f64::from)),
+    ("bellows_proposed_min_scale", "The min-scale that the policy proposes.", |row| {
+        Some(row.settings?.min_scale.into())
+    }),
+    ("bellows_applied_min_scale", "The lower bound that Bellows enforces.", |row| row.floor.map(f64::from)),
+    ("bellows_actual_min_scale", "The min-scale set in the cluster.", |row| {
+        Some(row.settings?.min_scale.into())
+    }),
+    ("bellows_proposed_max_scale", "The max-scale that the policy proposes; 0 is none.", |row| {
+        max_scale(row.settings)
+    }),
+    ("bellows_applied_max_scale", "The upper bound that Bellows enforces; 0 is none.", |row| {
+        max_scale(in_force(row))
+    }),
+    ("bellows_actual_max_scale", "The max-scale set in the cluster; 0 is none.", |row| {
+        max_scale(row.settings)
+    }),
+    ("bellows_proposed_target", "The load per pod that the policy proposes.", |row| {
+        Some(row.settings?.target)
+    }),
+    ("bellows_applied_target", "The load per pod that Bellows scales to.", |row| Some(in_force(row)?.target)),
+    ("bellows_actual_target", "The load per pod set in the cluster, after utilization.", |row| {
+        Some(row.settings?.target)
+    }),
+];
+
+fn identity(row: &Row) -> [(&str, &str); 2] {
+    [("k8s_namespace_name", &row.namespace), ("kn_revision_name", &row.name)]
+}
+
+fn family<'a>([namespace, service, configuration]: [&'a str; 3]) -> [(&'a str, &'a str); 3] {
+    [
+        ("k8s_namespace_name", namespace),
+        ("kn_configuration_name", configuration),
+        ("kn_service_name", service),
+    ]
+}
+
+fn gauge<L: EncodeLabelSet>(
+    encoder: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    series: impl IntoIterator<Item = (L, f64)>,
+) -> fmt::Result {
+    let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+    series.into_iter().try_for_each(|(labels, value)| metric.encode_family(&labels)?.encode_gauge(&value))
+}
+
+impl Collector for Exposition {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let rows = || self.workloads.iter().map(|(row, _)| row);
+        for (name, help, value) in KNATIVE {
+            let series = rows().filter_map(|row| {
+                let labels = (
+                    family([&row.namespace, &row.service, &row.configuration]),
+                    [("kn_revision_name", &*row.name)],
+                );
+                Some(((labels, OTEL_SCOPE), value(row)?))
+            });
+            gauge(&mut encoder, name, help, series)?;
+        }
+        for (name, help, value) in STAGES {
+            gauge(&mut encoder, name, help, rows().filter_map(|row| Some((identity(row), value(row)?))))?;
+        }
+        let working = rows().map(|row| (identity(row), f64::from(row.ready != bellows_crds::Truth::False)));
+        gauge(&mut encoder, "bellows_metric_ready", "0 while the Metric's Ready is False.", working)?;
+
+        let mut census = BTreeMap::<_, f64>::new();
+        rows().for_each(|row| *census.entry((row.mode, row.phase)).or_default() += 1.0);
+        let word = |name: &dyn fmt::Debug| format!("{name:?}").to_lowercase();
+        let census = census
+            .iter()
+            .map(|((mode, phase), &count)| ([("mode", word(mode)), ("phase", word(phase))], count));
+        gauge(&mut encoder, "bellows_workloads", "Workloads that this replica owns.", census)?;
+        let depths =
+            self.queue_depths.iter().map(|&(priority, depth)| ([("priority", priority)], depth as f64));
+        gauge(&mut encoder, "bellows_write_queue_depth", "Writes that wait for their turn.", depths)?;
+        let buckets = self.buckets.iter().map(|(name, held)| ([("bucket", name.as_str())], f64::from(*held)));
+        gauge(&mut encoder, "bellows_lease_held", "1 for each bucket that this replica holds.", buckets)?;
+
+        self.encode_pods(&mut encoder)?;
+        self.encode_scrape_times(&mut encoder)
+    }
+}
+
+impl Exposition {
+    fn encode_pods(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
+        let counters = [
+            ("bellows_pods_created", "Pods that have appeared."),
+            ("bellows_pods_terminated", "Pods that have gone."),
+        ];
+        for (index, (name, help)) in counters.into_iter().enumerate() {
+            let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
+            let mut count = |labels: Vec<(&str, &str)>, count: u64| {
+                metric.encode_family(&labels)?.encode_counter::<NoLabelSet, _, u64>(&count, None)
+            };
+            for (row, series) in
+                self.workloads.iter().flat_map(|(row, all)| all.iter().map(move |series| (row, series)))
+            {
+                let extra = self
+                    .extra_labels
+                    .iter()
+                    .zip(&*series.values)
+                    .map(|(name, value)| (name.as_str(), &**value));
+                count(identity(row).into_iter().chain(extra).collect(), series.counts[index])?;
+            }
+            if self.overflow != [0, 0] {
+                count(vec![("overflow", "true")], self.overflow[index])?;
+            }
+        }
+        let help = "Pod creations and terminations that went to the overflow series.";
+        let mut metric =
+            encoder.encode_descriptor("bellows_extra_labels_overflow", help, None, MetricType::Counter)?;
+        metric.encode_counter::<NoLabelSet, u64, u64>(&self.overflow.iter().sum(), None)
+    }
+
+    fn encode_scrape_times(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
+        let (name, help) = ("kn_autoscaler_scrape_duration_seconds", "Time to scrape one revision.");
+        let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
+        self.scrape_times.iter().try_for_each(|(owner, histogram)| {
+            let (labels, (sum, buckets)) =
+                ((family(owner.each_ref().map(|it| &**it)), OTEL_SCOPE), histogram.read());
+            let count = buckets.iter().map(|(_, count)| count).sum();
+            metric.encode_family(&labels)?.encode_histogram::<NoLabelSet>(sum, count, &buckets, None)
+        })
+    }
+}

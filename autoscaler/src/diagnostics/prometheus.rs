@@ -1,0 +1,90 @@
+//! `GET /metrics`. The page is streamed, since with 10,000 workloads it is some 50 MB of text.
+
+use std::{
+    convert::Infallible,
+    fmt,
+    io::{self, BufWriter, Write},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use flate2::{Compression, write::GzEncoder};
+use http::{
+    HeaderValue, Request, Response, StatusCode,
+    header::{ACCEPT_ENCODING, CONTENT_ENCODING},
+};
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Frame, Incoming};
+use prometheus_client::{encoding::text::encode, registry::Registry};
+use tokio::sync::{Semaphore, mpsc};
+
+use super::Instruments;
+use crate::{
+    engine::Inspector,
+    http::{Body, respond, text},
+};
+
+const CHUNK_BYTES: usize = 64 << 10;
+/// Each page being sent holds a copy of every workload's figures.
+static PAGES_AT_ONCE: Semaphore = Semaphore::const_new(4);
+
+pub(crate) async fn serve_metrics(
+    request: Request<Incoming>,
+    inspector: Inspector,
+    instruments: Arc<Instruments>,
+) -> Response<Body> {
+    if request.uri().path() != "/metrics" {
+        return text(StatusCode::NOT_FOUND, "the metrics are at /metrics");
+    }
+    let Ok(permit) = PAGES_AT_ONCE.try_acquire() else {
+        return text(StatusCode::SERVICE_UNAVAILABLE, "too many scrapes at once");
+    };
+    let mut registry = Registry::default();
+    instruments.register(&mut registry);
+    registry
+        .register_collector(Box::new(inspector.ask(|engine| engine.exposition()).await.unwrap_or_default()));
+
+    let encodings = request.headers().get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
+    let gzip = encodings.is_some_and(|encodings| encodings.split(',').any(|it| it.trim() == "gzip"));
+    let (sender, mut chunks) = mpsc::channel(2);
+    tokio::task::spawn_blocking(move || {
+        let (_permit, sink) = (permit, Chunks(sender));
+        // An error means that the client has gone.
+        let _ = if gzip {
+            write(&registry, GzEncoder::new(sink, Compression::fast()))
+        } else {
+            write(&registry, sink)
+        };
+    });
+    let frames = futures::stream::poll_fn(move |context| chunks.poll_recv(context));
+    let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    let mut response = respond(StatusCode::OK, content_type, "").map(|_| StreamBody::new(frames).boxed());
+    if gzip {
+        response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    response
+}
+
+/// Dropping `sink` at the end flushes it, and ends a gzip stream.
+fn write(registry: &Registry, sink: impl Write) -> fmt::Result {
+    struct Text<W>(W);
+    impl<W: Write> fmt::Write for Text<W> {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.write_all(text.as_bytes()).map_err(|_| fmt::Error)
+        }
+    }
+    encode(&mut Text(BufWriter::with_capacity(CHUNK_BYTES, sink)), registry)
+}
+
+struct Chunks(mpsc::Sender<Result<Frame<Bytes>, Infallible>>);
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let sent = self.0.blocking_send(Ok(Frame::data(Bytes::copy_from_slice(bytes))));
+        sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

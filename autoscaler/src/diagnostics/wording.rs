@@ -1,0 +1,70 @@
+//! The policy's reasons as sentences.
+
+use bellows_policy::{Adjustment, Limit, Panic, Plan};
+
+use crate::time::figure;
+
+/// `1 pod` or `3 pods`.
+pub(crate) fn pods(count: u32) -> String {
+    format!("{count} {}", if count == 1 { "pod" } else { "pods" })
+}
+
+/// What set a panic off, in numbers that stay the same while it lasts.
+pub(crate) fn panic_cause(panic: &Panic) -> String {
+    let Some(cause) = panic.cause else {
+        return "several pods were running with no record of their load, so they are kept for a stable window".into();
+    };
+    let percent = f64::from(cause.pods) / f64::from(cause.ready.max(1)) * 100.0;
+    format!(
+        "a panic average of {} asked for {} with {} ready ({percent:.0} %)",
+        figure(cause.load),
+        pods(cause.pods),
+        cause.ready
+    )
+}
+
+/// One limit's effect, such as `max-scale lowers that to 5`.
+pub(crate) fn adjustment(adjustment: &Adjustment) -> String {
+    let subject = match adjustment.limit {
+        Limit::PanicWindow => "the panic average",
+        Limit::ScaleUpRate => "max-scale-up-rate",
+        Limit::ScaleDownRate => "max-scale-down-rate",
+        Limit::ActivationScale => "activation-scale",
+        Limit::PanicPeak => "the panic's peak",
+        Limit::RequestsSeen => "a recent request",
+        Limit::ScaleDownDelay => "scale-down-delay",
+        Limit::PoorCoverage => "the lack of scrapes",
+        Limit::Restart => "the autoscaler's restart",
+        Limit::MinScale => "min-scale",
+        Limit::InitialScale => "initial-scale",
+        Limit::NoActivator => "having no activator",
+        Limit::Emergency => "bellows-mode emergency",
+        Limit::EasingDown => "easing down from the emergency",
+        Limit::MaxScale => "max-scale",
+        Limit::ScaleToZeroDisabled => "enable-scale-to-zero",
+        Limit::RecentlyActive => "having just turned active",
+    };
+    format!(
+        "{subject} {} that to {}",
+        if adjustment.to > adjustment.from { "raises" } else { "lowers" },
+        adjustment.to
+    )
+}
+
+/// A whole plan on one line.
+pub(crate) fn summary(plan: &Plan) -> String {
+    let start = plan.decision.as_ref().map_or("there is no data".into(), |it| {
+        format!(
+            "stable average {} at target {} asks for {}",
+            figure(it.load.stable),
+            figure(it.target),
+            it.stable_pods
+        )
+    });
+    let load = plan.decision.as_ref().map_or(0.0, |decision| decision.load.panic);
+    let steps = plan.decision.iter().flat_map(|decision| &decision.adjustments).chain(&plan.adjustments);
+    steps.fold(start, |text, step| match step.limit {
+        Limit::PanicWindow => format!("{text}; panic average {} asks for {}", figure(load), step.to),
+        _ => format!("{text}; {}", adjustment(step)),
+    })
+}

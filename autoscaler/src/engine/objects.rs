@@ -1,0 +1,97 @@
+//! Stores what the watches deliver, and marks the workloads that it touches.
+
+use tracing::info;
+
+use super::{Engine, Stale};
+use crate::{
+    cluster::{self, Change, Kind, Raw, Topic},
+    key::Key,
+};
+
+/// The kinds that a workload needs beyond the essential ones.
+pub(super) fn kinds_for(is_revision: bool, has_autoscaler: bool) -> &'static [Kind] {
+    match (is_revision, has_autoscaler) {
+        (true, true) => &[Kind::RevisionPod, Kind::Route],
+        (true, false) => &[Kind::RevisionPod],
+        (false, _) => &[Kind::PlainPod, Kind::Service],
+    }
+}
+
+impl Engine {
+    /// Starts to watch `kind`, unless it is being watched.
+    pub(super) fn watch(&mut self, kind: Kind) {
+        if self.watching.insert(kind) {
+            let namespace = match kind {
+                Kind::ConfigMap => Some(self.process.system_namespace.clone()),
+                Kind::Node => None,
+                _ => self.process.namespace.clone(),
+            };
+            tokio::spawn(cluster::watch(self.client.clone(), kind, namespace, self.changes.clone()));
+        }
+    }
+
+    pub(super) fn has_synced(&self, kinds: &[Kind]) -> bool {
+        kinds.iter().all(|kind| self.cluster.synced.contains(kind))
+    }
+
+    pub(super) fn take_change(&mut self, kind: Kind, change: Change) {
+        match change {
+            Change::Listed(key, raw) => self.store(kind, key, Some(*raw)),
+            Change::Applied(key, raw) => {
+                if self
+                    .version(kind, &key)
+                    .is_none_or(|known| raw.version() != *known && !raw.version().precedes(known))
+                {
+                    self.store(kind, key, Some(*raw));
+                }
+            }
+            Change::Deleted(key) => self.store(kind, key, None),
+            Change::Synced if self.cluster.synced.insert(kind) => {
+                if self.has_synced(&Kind::ESSENTIAL) {
+                    self.mark_all();
+                    self.reroute();
+                    if !self.synced.send_replace(true) {
+                        info!(workloads = self.entries.len(), "the caches are complete");
+                    }
+                }
+            }
+            Change::Synced => {}
+        }
+    }
+
+    /// The known version of an object that Bellows also writes.
+    pub(super) fn version(&self, kind: Kind, key: &Key) -> Option<&cluster::Version> {
+        match kind {
+            Kind::Autoscaler | Kind::Metric | Kind::Route => self.entries.get(key)?.objects.version(kind),
+            Kind::Deployment => self.cluster.deployments.get(key).map(|replicas| &replicas.version),
+            _ => None,
+        }
+    }
+
+    pub(super) fn store(&mut self, kind: Kind, key: Key, raw: Option<Raw>) {
+        let topics = match kind {
+            Kind::Autoscaler | Kind::Metric | Kind::Route => self.store_own(kind, key, raw),
+            Kind::ConfigMap => return self.take_config(&key, raw),
+            _ => self.cluster.set(kind, key, raw),
+        };
+        for topic in topics {
+            let followers = self.followers.get(&topic).into_iter().flatten();
+            self.stale.extend(followers.map(|key| (key.clone(), Stale::Objects)));
+        }
+    }
+
+    fn store_own(&mut self, kind: Kind, key: Key, raw: Option<Raw>) -> Vec<Topic> {
+        let objects = &mut self.entries.entry(key.clone()).or_default().objects;
+        objects.set(kind, raw);
+        let claim = objects.autoscaler.as_ref().map(|it| (&it.spec.scale_target_ref, Some(it.created)));
+        let topics =
+            if kind == Kind::Autoscaler { self.cluster.claim(kind, key.clone(), claim) } else { Vec::new() };
+        if let Some((meta, ..)) = objects.subject() {
+            kinds_for(meta.is_revision, objects.autoscaler.is_some())
+                .iter()
+                .for_each(|&kind| self.watch(kind));
+        }
+        self.mark(key, Stale::Objects);
+        topics
+    }
+}

@@ -1,0 +1,112 @@
+//! Brings stale workloads up to date, and queues what they have to write.
+
+use super::{Engine, Stale, objects::kinds_for};
+use crate::{
+    cluster::{Kind, Topic},
+    key::Key,
+    shard::Holder,
+    workload::{Context, Workload},
+    write::Lane,
+};
+
+/// Workloads to refresh in one turn, so that a change to thousands holds up no wake-up.
+const REFRESHES_PER_TURN: usize = 200;
+
+impl Engine {
+    pub(super) fn reconcile(&mut self) {
+        let mut room = REFRESHES_PER_TURN;
+        let has_turn = |_: &Key, how: &mut Stale| {
+            *how < Stale::Objects || room.checked_sub(1).inspect(|&left| room = left).is_some()
+        };
+        let batch: Vec<_> = self.stale.extract_if(has_turn).collect();
+        if self.stale.is_empty() {
+            self.stale.shrink_to(512);
+        }
+        for (key, how) in batch {
+            self.update(&key, how);
+        }
+    }
+
+    pub(super) fn update(&mut self, key: &Key, how: Stale) {
+        if how == Stale::Objects {
+            self.refresh(key);
+        }
+        let Some(entry) = self.entries.get_mut(key) else { return };
+        let Some(workload) = &mut entry.workload else { return };
+        let context = Context {
+            now: self.now,
+            objects: &entry.objects,
+            cluster: &self.cluster,
+            outlets: &self.outlets,
+        };
+        let thorough = workload.step(context) || how > Stale::Load;
+        for lane in Lane::ALL.into_iter().filter(|_| !self.outlets.shadow) {
+            if let Some(priority) = workload.due(lane, context, thorough) {
+                self.queue.push(key, &mut workload.lanes, lane, priority);
+            }
+        }
+        let next = workload.next(context);
+        if next != entry.timer {
+            entry.timer.and_then(|old| self.timers.remove(&(old, workload.id)));
+            next.and_then(|next| self.timers.insert((next, workload.id), key.clone()));
+            entry.timer = next;
+        }
+    }
+
+    /// Adopts, drops or refreshes the workload, as its objects and the leases now stand.
+    fn refresh(&mut self, key: &Key) {
+        let uid = self.owned_uid(key);
+        let Some(entry) = self.entries.get_mut(key) else { return };
+        if let Some(old) = entry.workload.take_if(|workload| Some(&workload.uid) != uid.as_ref()) {
+            self.outlets.collector.stop(old.id);
+            self.keys.remove(&old.id);
+            entry.timer.take().and_then(|timer| self.timers.remove(&(timer, old.id)));
+        }
+        let context = Context {
+            now: self.now,
+            objects: &entry.objects,
+            cluster: &self.cluster,
+            outlets: &self.outlets,
+        };
+        let topics = uid.map_or(Vec::new(), |uid| {
+            let workload = entry.workload.get_or_insert_with(|| {
+                self.last_id += 1;
+                self.keys.insert(self.last_id, key.clone());
+                Box::new(Workload::new(key.clone(), self.last_id, uid, context))
+            });
+            workload.refresh(context, |topic| self.followers.get(topic).map_or(0, Vec::len))
+        });
+        let old = (topics != entry.topics).then(|| std::mem::replace(&mut entry.topics, topics.clone()));
+        if entry.objects.is_empty() {
+            self.entries.remove(key);
+        }
+        if let Some(old) = old {
+            self.follow(key, old, topics);
+        }
+    }
+
+    /// The identity of the workload, if this replica owns it and knows enough to act on it.
+    fn owned_uid(&self, key: &Key) -> Option<Box<str>> {
+        let entry = self.entries.get(key)?;
+        let (meta, ..) = entry.objects.subject()?;
+        let awaits_nodes = entry.workload.is_none()
+            && self.outlets.pod_labels.needs_nodes()
+            && !self.has_synced(&[Kind::Node]);
+        let is_known = self.has_synced(&Kind::ESSENTIAL)
+            && self.has_synced(kinds_for(meta.is_revision, entry.objects.autoscaler.is_some()))
+            && !awaits_nodes;
+        (is_known && *self.directory.holder(key.as_str()) == Holder::Me).then(|| meta.version.uid.clone())
+    }
+
+    fn follow(&mut self, key: &Key, old: Vec<Topic>, new: Vec<Topic>) {
+        for topic in old {
+            if let Some(followers) = self.followers.get_mut(&topic) {
+                followers.retain(|follower| follower != key);
+                followers.is_empty().then(|| self.followers.remove(&topic));
+            }
+        }
+        for topic in new {
+            self.followers.entry(topic).or_insert_with(|| Vec::with_capacity(1)).push(key.clone());
+        }
+    }
+}

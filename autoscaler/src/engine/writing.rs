@@ -1,0 +1,94 @@
+//! Starts the writes whose turn has come, and takes their answers.
+
+use super::{Engine, Stale};
+use crate::{
+    cluster::{Kind, Raw},
+    key::Key,
+    workload::Context,
+    write::{Lane, Ticket, WriteError},
+};
+
+pub(super) struct Written {
+    key: Key,
+    id: u64,
+    lane: Lane,
+    result: Result<Raw, WriteError>,
+}
+
+impl Engine {
+    pub(super) fn dispatch(&mut self) {
+        while let Some(ticket) = self.queue.pop(self.now) {
+            // A write has to follow from the latest objects.
+            if let Some(how) = self.stale.remove(&ticket.key) {
+                self.update(&ticket.key, how);
+            }
+            self.start(ticket);
+        }
+    }
+
+    fn start(&mut self, ticket: Ticket) {
+        let Some(entry) = self.entries.get_mut(&ticket.key) else { return };
+        let Some(workload) = entry.workload.as_mut() else { return };
+        if !workload.lanes.redeem(&ticket) {
+            return;
+        }
+        let Ticket { key, lane, priority } = ticket;
+        let Some(permit) = self.fence.permit(self.directory.buckets.of(key.as_str())) else {
+            workload.lanes.postpone(lane, self.now);
+            return self.mark(key, Stale::Load);
+        };
+        let context = Context {
+            now: self.now,
+            objects: &entry.objects,
+            cluster: &self.cluster,
+            outlets: &self.outlets,
+        };
+        let Some(write) = workload.write(lane, context) else { return self.mark(key, Stale::Load) };
+        workload.lanes.start(lane);
+        self.queue.start(self.now, priority, write.requests());
+        let (api, id) = (self.api.clone(), workload.id);
+        self.writes.spawn(async move {
+            let result = api.write(write, permit.limit()).await;
+            drop(permit);
+            Written { key, id, lane, result }
+        });
+    }
+
+    pub(super) fn take_written(&mut self, Written { key, id, lane, result }: Written) {
+        self.queue.finish(self.now, result.as_ref().err());
+        self.outlets.instruments.wrote(lane, result.as_ref().err());
+        let Some(entry) = self.entries.get_mut(&key) else { return };
+        let Some(workload) = entry.workload.as_mut().filter(|workload| workload.id == id) else { return };
+        let context = Context {
+            now: self.now,
+            objects: &entry.objects,
+            cluster: &self.cluster,
+            outlets: &self.outlets,
+        };
+        workload.written(lane, result.as_ref(), context);
+        // A watch may have brought something newer than the answer, so the replicas are read again.
+        self.mark(key.clone(), if lane == Lane::Scale { Stale::Objects } else { Stale::Writes });
+
+        // The answer is stored without waiting for the watch, or the same write would look due again.
+        let kind = match lane {
+            Lane::Scale => Kind::Deployment,
+            Lane::Route => Kind::Route,
+            Lane::Metric | Lane::MetricStatus => Kind::Metric,
+            Lane::AutoscalerStatus => Kind::Autoscaler,
+            Lane::Event => return,
+        };
+        match result {
+            Ok(raw) => {
+                let (key, may_be_new) = (raw.key(), matches!(lane, Lane::Route | Lane::Metric));
+                if self.version(kind, &key).map_or(may_be_new, |known| known.precedes(&raw.version())) {
+                    self.store(kind, key, Some(raw));
+                }
+            }
+            // A child that was deleted right after its creation is known only from that answer.
+            Err(error) if error.code == 404 && matches!(kind, Kind::Route | Kind::Metric) => {
+                self.store(kind, key, None)
+            }
+            Err(_) => {}
+        }
+    }
+}

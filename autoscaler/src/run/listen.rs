@@ -1,0 +1,63 @@
+//! Opens the ports.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail};
+use rustls::{
+    RootCertStore, ServerConfig,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::WebPkiClientVerifier,
+};
+use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
+
+use super::options::variable;
+
+/// Listens on `host`, or on all addresses of both families, or of IPv4 where there is no IPv6.
+pub(super) async fn listen(host: Option<String>, port: u16, flag: &str) -> Result<TcpListener> {
+    let everywhere = [IpAddr::from(Ipv6Addr::UNSPECIFIED), Ipv4Addr::UNSPECIFIED.into()]
+        .map(|ip| SocketAddr::new(ip, port));
+    let listener = match host {
+        Some(host) => TcpListener::bind((host, port)).await,
+        None => TcpListener::bind(&everywhere[..]).await,
+    };
+    listener.with_context(|| format!("cannot listen on port {port}; choose another with {flag}"))
+}
+
+/// TLS for the Prometheus page, if Knative's variables ask for it. The files are read once.
+pub(super) fn metrics_tls() -> Result<Option<TlsAcceptor>> {
+    let setting = |name: &str| variable(&format!("METRICS_PROMETHEUS_TLS_{name}"));
+    let certificates = |path: &str| {
+        let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        all.with_context(|| format!("cannot read the certificates in {path}"))
+    };
+    let (chain, key) = match (setting("CERT"), setting("KEY")) {
+        (None, None) => return Ok(None),
+        (Some(chain), Some(key)) => (chain, key),
+        _ => bail!("set both METRICS_PROMETHEUS_TLS_CERT and METRICS_PROMETHEUS_TLS_KEY, or neither"),
+    };
+    let provider = CryptoProvider::get_default().context("no TLS provider is installed")?;
+    let verifier = match setting("CLIENT_AUTH").as_deref() {
+        None | Some("none") => WebPkiClientVerifier::no_client_auth(),
+        Some(mode @ ("optional" | "require")) => {
+            let path = setting("CLIENT_CA_FILE")
+                .context("client certificates need METRICS_PROMETHEUS_TLS_CLIENT_CA_FILE")?;
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(certificates(&path)?);
+            let builder = WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone());
+            if mode == "optional" { builder.allow_unauthenticated() } else { builder }.build()?
+        }
+        Some(other) => {
+            bail!("METRICS_PROMETHEUS_TLS_CLIENT_AUTH is {other:?}: must be none, optional or require")
+        }
+    };
+    let key = PrivateKeyDer::from_pem_file(&key).with_context(|| format!("cannot read the key in {key}"))?;
+    let builder =
+        ServerConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
+    let config = builder.with_client_cert_verifier(verifier).with_single_cert(certificates(&chain)?, key)?;
+    Ok(Some(TlsAcceptor::from(Arc::new(config))))
+}

@@ -1,0 +1,50 @@
+//! Conversions between the policy's instants and the API's, and times and numbers as people read them.
+
+use std::time::Duration;
+
+use bellows_policy::Time;
+use chrono::{DateTime, Utc};
+
+pub(crate) fn to_date(time: Time) -> DateTime<Utc> {
+    i64::try_from(time.0).ok().and_then(DateTime::from_timestamp_millis).unwrap_or_default()
+}
+
+pub(crate) fn from_date(date: DateTime<Utc>) -> Time {
+    Time(date.timestamp_millis().try_into().unwrap_or(0))
+}
+
+/// Whole seconds in Go's syntax: `45s`, `1m30s`, `2h`.
+pub(crate) fn span(duration: Duration) -> String {
+    let seconds = duration.as_secs();
+    let parts = [(seconds / 3600, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
+    let text: String =
+        parts.iter().filter(|(count, _)| *count > 0).map(|(count, unit)| format!("{count}{unit}")).collect();
+    if text.is_empty() { "0s".into() } else { text }
+}
+
+/// A load with about three significant digits, and never `0` unless it is.
+pub(crate) fn figure(value: f64) -> String {
+    let decimals = match value.abs() {
+        0.0 | 100.0.. => 0,
+        10.0.. => 1,
+        0.1.. => 2,
+        0.001.. => 3,
+        _ => return "<0.001".into(),
+    };
+    let text = format!("{value:.decimals$}");
+    if decimals > 0 { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_and_figures_are_short() {
+        assert_eq!([0, 60, 90, 3601].map(|s| span(Duration::from_secs(s))), ["0s", "1m", "1m30s", "1h1s"]);
+        assert_eq!(
+            [0.0, 4e-5, 0.7, 2.0999, 70.0, 1200.4].map(figure),
+            ["0", "<0.001", "0.7", "2.1", "70", "1200"]
+        );
+    }
+}

@@ -1,0 +1,177 @@
+//! A workload's windows, and what the collector is told to scrape into them.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use bellows_collector::{Endpoint, Report, Series, Source, Stat, Target};
+use bellows_crds::{
+    Condition, MetricSpec, REVISION_LABEL, Truth,
+    settings::{Annotations, excerpt},
+};
+use bellows_policy::{Algorithm, Load, ScalingMetric, Time};
+
+use super::{Context, endpoint, health::Health, pods::Pods};
+use crate::{
+    cluster::Service,
+    diagnostics::{BySource, ScrapeTime},
+    key::Key,
+};
+
+/// What decides how a workload is collected.
+pub(super) struct Aim<'a> {
+    pub(super) spec: &'a MetricSpec,
+    pub(super) annotations: &'a Annotations,
+    pub(super) pods: &'a Pods,
+    pub(super) service: Option<&'a Service>,
+    pub(super) labels: &'a BTreeMap<&'a str, &'a str>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Collection {
+    /// Absent while there is nothing to hold, so that an idle workload costs no memory.
+    series: Option<Arc<Series>>,
+    /// The stable and the panic window in seconds, unless they are invalid.
+    pub(super) windows: Option<(u32, u32)>,
+    pub(super) metric: ScalingMetric,
+    algorithm: Algorithm,
+    /// What the collector is scraping.
+    target: Option<Box<Target>>,
+    /// What the pods added to each of the last two seconds, by the second's parity.
+    scraped: [(u32, f64); 2],
+    pub(super) scrape_time: Option<Arc<ScrapeTime>>,
+    pub(super) health: Health,
+}
+
+impl Collection {
+    pub(super) fn aim(&mut self, key: &Key, id: u64, aim: Aim, context: Context) {
+        (self.metric, self.algorithm) = (aim.annotations.metric(), aim.annotations.algorithm());
+        self.windows = aim.spec.window_seconds().ok();
+        match self.windows.zip(self.series.as_ref()) {
+            Some(((stable, panic), series)) => series.resize(context.now.second(), stable, panic),
+            None => self.series = None,
+        }
+
+        let target = target(key, &aim);
+        let same_source =
+            target.as_ref().ok().map(|it| &it.source) == self.target.as_ref().map(|it| &it.source);
+        self.health.aim(target.as_ref().map_err(Condition::clone), same_source);
+        let target = target.ok();
+        if target.as_ref() == self.target.as_deref() {
+            return;
+        }
+        self.target = target.map(Box::new);
+        match self.target.as_deref().cloned().and_then(|target| Some((target, self.series()?.clone()))) {
+            Some((target, series)) => {
+                self.scrape_time.get_or_insert_with(|| context.outlets.scrape_times.of(key, aim.labels));
+                context.outlets.collector.scrape(id, target, series);
+            }
+            None => context.outlets.collector.stop(id),
+        }
+    }
+
+    fn series(&mut self) -> Option<&Arc<Series>> {
+        let (stable, panic) = self.windows?;
+        Some(self.series.get_or_insert_with(|| Arc::new(Series::new(stable, panic))))
+    }
+
+    pub(super) fn push(&mut self, second: u32, stat: &Stat) {
+        let defers =
+            matches!(self.target.as_deref(), Some(Target { source: Source::QueueProxyAndSignal(_), .. }));
+        match self.series() {
+            Some(series) if defers => series.push_deferred(second, stat),
+            Some(series) => series.push(second, stat),
+            None => {}
+        }
+    }
+
+    pub(super) fn take_report(&mut self, report: Report, now: Time) {
+        if let Some(histogram) = &self.scrape_time {
+            histogram.observe(report.duration);
+        }
+        if let Some(target) = &self.target {
+            let total = report.total[usize::from(self.metric == ScalingMetric::Rps)];
+            self.scraped[report.second as usize % 2] = (report.second, total);
+            self.health.take_report(report, target, now);
+        }
+    }
+
+    fn windows_in_use(&self) -> Option<&[bellows_window::Window; 2]> {
+        let series = self.series.as_ref()?;
+        Some(if self.metric == ScalingMetric::Rps { series.rps() } else { series.concurrency() })
+    }
+
+    pub(super) fn read(&mut self, now: Time) -> Option<Load> {
+        let [stable, panic] = self.windows_in_use()?;
+        let Some(load) = Load::read(stable, panic, now, self.algorithm) else {
+            self.series.take_if(|_| self.target.is_none());
+            return None;
+        };
+        let quiet_for = now.second().saturating_sub(self.series.as_ref()?.last_request());
+        Some(Load { requests_seen: quiet_for < self.windows?.0, ..load })
+    }
+
+    /// The load of the last closed second, or of the open one if that is the first.
+    pub(super) fn by_source(&self, now: Time) -> Option<BySource> {
+        let [stable, _] = self.windows_in_use()?;
+        let seconds = [now.second().saturating_sub(1), now.second()];
+        let (second, total) = seconds.into_iter().find_map(|second| Some((second, stable.at(second)?)))?;
+        let pods =
+            self.scraped.iter().find(|(at, _)| *at == second).map_or(0.0, |&(_, pods)| pods.min(total));
+        Some(BySource { pods, activators: ((total - pods) * 1e6).round() / 1e6 })
+    }
+}
+
+/// What to scrape, or else the Metric's `Ready` condition, which then does not depend on scrapes.
+fn target(key: &Key, aim: &Aim) -> Result<Target, Condition> {
+    let ready = |status| Condition::new("Ready", status);
+    let broken = |reason, message: String| ready(Truth::False).because(reason, message);
+    let (stable_window, _) =
+        aim.spec.window_seconds().map_err(|error| broken("InvalidWindow", error.to_string()))?;
+    let signal = aim.annotations.signal().map_err(|problem| broken("InvalidSignal", problem.to_string()))?;
+    let (name, is_revision) = (&aim.spec.scrape_target, aim.labels.contains_key(REVISION_LABEL));
+    if name.is_empty() {
+        return Err(ready(Truth::True));
+    }
+    if name.len() > 63 || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        let message =
+            format!("spec.scrapeTarget {:?} is not the name of a Service in this namespace", excerpt(name));
+        return Err(broken("ServiceNotFound", message));
+    }
+    match aim.service {
+        _ if is_revision => {}
+        None => {
+            return Err(broken(
+                "ServiceNotFound",
+                format!("Service {name} does not exist in {}", key.namespace()),
+            ));
+        }
+        Some(service) if service.selector.labels().is_empty() => {
+            return Err(broken(
+                "ServiceHasNoSelector",
+                format!("Service {name} has no selector to find pods by"),
+            ));
+        }
+        Some(_) => {}
+    }
+
+    let source = match (signal.and_then(|signal| signal.parse().ok()).map(Arc::new), is_revision) {
+        (Some(signal), true) => Source::QueueProxyAndSignal(signal),
+        (Some(signal), false) => Source::Signal(signal),
+        (None, true) => Source::QueueProxy,
+        (None, false) if aim.annotations.metric() == ScalingMetric::Rps => Source::Rps,
+        (None, false) => Source::Concurrency,
+    };
+    let endpoints = aim.pods.ready().filter_map(|pod| {
+        let page = (source != Source::QueueProxy).then(|| endpoint::page(pod, aim.annotations, aim.service));
+        Some(Endpoint { name: pod.name.clone(), ip: pod.ip?, started: pod.started, page })
+    });
+    let pods: Vec<_> = endpoints.collect();
+    match (pods.is_empty(), is_revision) {
+        (false, _) => {
+            Ok(Target { pods, source, service: format!("{name}.{}", key.namespace()).into(), stable_window })
+        }
+        (true, true) => Err(ready(Truth::True)),
+        (true, false) => {
+            Err(ready(Truth::Unknown).because("NoReadyPods", format!("Service {name} selects no ready pod")))
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! One workload that this replica owns: its settings, its load, its plan and what it has to write.
+//!
+//! The engine calls [`Workload::refresh`] when an object changes and [`Workload::step`] after that,
+//! after each sample and on a timer. Writes are never queued with their content: [`Workload::due`]
+//! says that one is needed, and [`Workload::write`] makes it up from the state at that moment.
+
+mod autoscaler_status;
+mod children;
+mod collection;
+mod deletion_cost;
+mod endpoint;
+mod health;
+mod journal;
+mod metric_status;
+mod pods;
+mod probe;
+mod scaling;
+mod views;
+mod writes;
+
+use std::sync::Arc;
+
+use bellows_collector::{Collector, Report, Signal};
+use bellows_crds::{
+    MetricSpec,
+    settings::{Annotations, Problem, resolve},
+};
+use bellows_policy::{Load, Plan, Time};
+
+use self::{collection::Collection, journal::Journal, pods::Pods, scaling::Scaling};
+pub(crate) use self::{pods::PodCounts, probe::Prober};
+use crate::{
+    cluster::{Cluster, Objects, Topic},
+    diagnostics::{Instruments, PodLabels, PodLedger, ScrapeTimes},
+    key::Key,
+    stats::Pushed,
+    write::{EventLog, Lanes},
+};
+
+/// What workloads act through.
+pub(crate) struct Outlets {
+    pub(crate) collector: Collector,
+    pub(crate) prober: Prober,
+    pub(crate) instruments: Arc<Instruments>,
+    pub(crate) pod_labels: PodLabels,
+    pub(crate) scrape_times: ScrapeTimes,
+    /// Another autoscaler is in charge, and nothing is written.
+    pub(crate) shadow: bool,
+}
+
+/// The world as one call on a workload sees it.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) now: Time,
+    pub(crate) objects: &'a Objects,
+    pub(crate) cluster: &'a Cluster,
+    pub(crate) outlets: &'a Outlets,
+}
+
+pub(crate) struct Workload {
+    key: Key,
+    /// Never reused, so that a late answer for a workload that is gone finds nobody.
+    pub(crate) id: u64,
+    /// That of the PodAutoscaler, or of a Metric that has none.
+    pub(crate) uid: Box<str>,
+    is_revision: bool,
+    adopted: Time,
+    handed_over: bool,
+    annotations: Annotations,
+    problems: Vec<Problem>,
+    /// Changes when any effective setting does.
+    settings_digest: u32,
+    /// The Metric's spec, or what that should be.
+    spec: MetricSpec,
+    pods: Pods,
+    collection: Collection,
+    load: Option<Load>,
+    scaling: Option<Box<Scaling>>,
+    journal: Journal,
+    events: EventLog,
+    pub(crate) ledger: PodLedger,
+    pub(crate) lanes: Lanes,
+}
+
+impl Workload {
+    pub(crate) fn new(key: Key, id: u64, uid: Box<str>, context: Context) -> Self {
+        // The Metric holds the last good annotations, which so outlive a restart.
+        let kept = context.objects.metric.as_ref().filter(|_| context.objects.not_owned().is_none());
+        let kept = kept.map(|metric| metric.annotations.map()).unwrap_or_default();
+        Self {
+            key,
+            id,
+            uid,
+            is_revision: false,
+            adopted: context.now,
+            handed_over: false,
+            annotations: Annotations::accept(&kept, &Annotations::default(), check_signal),
+            problems: Vec::new(),
+            settings_digest: 0,
+            spec: MetricSpec::default(),
+            pods: Pods::default(),
+            collection: Collection::default(),
+            load: None,
+            scaling: None,
+            journal: Journal::default(),
+            events: EventLog::default(),
+            ledger: PodLedger::default(),
+            lanes: Lanes::default(),
+        }
+    }
+
+    /// Derives everything anew from the objects, and returns the shared ones that it depends on.
+    /// `crowd` says how many workloads follow a topic already.
+    pub(crate) fn refresh(&mut self, context: Context, crowd: impl Fn(&Topic) -> usize) -> Vec<Topic> {
+        let Some((meta, labels, annotations)) = context.objects.subject() else { return Vec::new() };
+        self.is_revision = meta.is_revision;
+        self.annotations = Annotations::accept(&annotations.map(), &self.annotations, check_signal);
+        let mut problems = self.annotations.problems().to_vec();
+        let mut topics = Vec::with_capacity(2);
+        let mut sources = Vec::new();
+
+        let autoscaler = context.objects.autoscaler.as_deref();
+        if let Some(autoscaler) = autoscaler {
+            let resolved =
+                resolve(&autoscaler.spec, &self.annotations, &context.cluster.config, self.is_revision);
+            problems.extend(resolved.problems);
+            sources = resolved.sources;
+            self.spec = children::metric_spec(autoscaler, &resolved.settings, &self.annotations, context);
+            topics.push(Topic::target(self.key.namespace(), &autoscaler.spec.scale_target_ref));
+            let scaling =
+                self.scaling.get_or_insert_with(|| Box::new(Scaling::new(resolved.settings.clone())));
+            if let Some(event) = scaling.refresh(&self.key, autoscaler, resolved.settings, context) {
+                self.post(event, context);
+            }
+        }
+        let foreign = context
+            .objects
+            .metric
+            .as_ref()
+            .filter(|metric| !autoscaler.is_some_and(|it| metric.meta.is_controlled_by(it)));
+        if let Some(metric) = foreign {
+            self.spec = metric.spec.clone();
+        }
+        self.settings_digest =
+            crate::diagnostics::digest((sources, self.annotations.to_map(), self.spec.window_seconds().ok()));
+        self.note_problems(problems, context);
+
+        let labels = labels.labels();
+        let revision = labels.get(bellows_crds::REVISION_LABEL).copied();
+        let service = self.pods.select(
+            &self.key,
+            revision,
+            &self.spec.scrape_target,
+            context.cluster,
+            crowd,
+            &mut topics,
+        );
+        self.ledger.follow(&self.pods.all, &context.outlets.pod_labels, context.cluster, context.now);
+        let aim = collection::Aim {
+            spec: &self.spec,
+            annotations: &self.annotations,
+            pods: &self.pods,
+            service,
+            labels: &labels,
+        };
+        self.collection.aim(&self.key, self.id, aim, context);
+        topics
+    }
+
+    /// Reads the windows and plans. Returns whether anything that is written may have changed.
+    pub(crate) fn step(&mut self, context: Context) -> bool {
+        self.load = self.collection.read(context.now);
+        let scraped = !self.spec.scrape_target.is_empty();
+        let mut changed = self.lanes.wake(context.now);
+        if let Some(scaling) = &mut self.scaling {
+            changed |= scaling.step(&self.key, self.id, self.load, scraped, self.pods.counts.ready, context);
+        }
+        self.keep_journal(context);
+        changed | self.collection.health.take_change() | self.ends_handover(context.now)
+    }
+
+    /// When to step again if nothing happens before.
+    pub(crate) fn next(&self, context: Context) -> Option<Time> {
+        // Without a plan that ticks, the published averages still have to follow the windows down.
+        let draining = self.load.map(|_| Time::from_second((context.now.second() | 1) + 1));
+        let scaling = self.scaling.as_ref().and_then(|scaling| scaling.next());
+        let timers = [
+            draining,
+            scaling,
+            self.lanes.retry_at(),
+            self.next_report(context),
+            self.journal.history.expiry(),
+        ];
+        timers.into_iter().flatten().filter(|&at| at > context.now).min()
+    }
+
+    pub(crate) fn take_report(&mut self, report: Report, now: Time) {
+        self.collection.take_report(report, now);
+    }
+
+    pub(crate) fn take_stat(&mut self, pushed: &Pushed) {
+        self.collection.push(pushed.second, &pushed.stat);
+    }
+
+    pub(crate) fn pass_probe(&mut self, attempt: u64) {
+        if let Some(scaling) = &mut self.scaling {
+            scaling.probe.pass(attempt);
+        }
+    }
+
+    fn plan(&self) -> Option<&Plan> {
+        self.scaling.as_ref()?.plan.as_ref()
+    }
+}
+
+fn check_signal(text: &str) -> Result<(), String> {
+    text.parse::<Signal>().map(drop).map_err(|error| bellows_crds::settings::excerpt(&error.to_string()))
+}

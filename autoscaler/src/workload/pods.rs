@@ -1,0 +1,82 @@
+//! Which pods belong to a workload.
+
+use std::sync::Arc;
+
+use bellows_crds::REVISION_LABEL;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    cluster::{Cluster, Phase, Pod, Selector, Service, Topic},
+    key::Key,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct PodCounts {
+    pub(crate) ready: u32,
+    /// Includes the next two.
+    pub(crate) not_ready: u32,
+    pub(crate) pending: u32,
+    pub(crate) terminating: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Pods {
+    /// By name.
+    pub(super) all: Vec<Arc<Pod>>,
+    pub(super) counts: PodCounts,
+    /// The label whose pods this workload follows.
+    followed: Option<Topic>,
+}
+
+impl Pods {
+    /// Finds the pods of `revision`, or else those of `service`, which is then returned. What they
+    /// depend on is added to `topics`.
+    pub(super) fn select<'c>(
+        &mut self,
+        key: &Key,
+        revision: Option<&str>,
+        service: &str,
+        cluster: &'c Cluster,
+        crowd: impl Fn(&Topic) -> usize,
+        topics: &mut Vec<Topic>,
+    ) -> Option<&'c Service> {
+        let (index, selector, service) = match revision {
+            Some(revision) => (&cluster.revision_pods, Selector::from([(REVISION_LABEL, revision)]), None),
+            None => {
+                topics.push(Topic::object(key.namespace(), "Service", service));
+                let service = cluster.services.get(&key.sibling(service));
+                (
+                    &cluster.plain_pods,
+                    service.map(|service| service.selector.labels()).unwrap_or_default(),
+                    service,
+                )
+            }
+        };
+        // Any one label of the selector is on all its pods. The least followed wakes the fewest others.
+        let labels = selector.iter().map(|(label, value)| Topic::label(key.namespace(), label, value));
+        let rank = |topic: &Topic| {
+            (
+                crowd(topic).saturating_sub(usize::from(self.followed.as_ref() == Some(topic))),
+                index.count(topic),
+            )
+        };
+        self.followed = labels.min_by_key(rank);
+        topics.extend(self.followed.clone());
+
+        self.all = index.select(key.namespace(), &selector);
+        let count =
+            |phases: &[Phase]| self.all.iter().filter(|pod| phases.contains(&pod.phase)).count() as u32;
+        self.counts = PodCounts {
+            ready: count(&[Phase::Ready]),
+            not_ready: count(&[Phase::Pending, Phase::Unready, Phase::Terminating]),
+            pending: count(&[Phase::Pending]),
+            terminating: count(&[Phase::Terminating]),
+        };
+        service
+    }
+
+    pub(super) fn ready(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.all.iter().filter(|pod| pod.phase == Phase::Ready)
+    }
+}

@@ -1,0 +1,89 @@
+//! What each of a workload's lanes has to write, and what follows from the answer.
+
+use serde_json::json;
+use tracing::warn;
+
+use super::{Context, Workload, children::patch, journal::Note};
+use crate::{
+    cluster::{Kind, Raw, Replicas},
+    write::{Lane, Priority, Write, WriteError},
+};
+
+/// A write that keeps failing is reported when it has failed this often.
+const REPORTED_FAILURE: u8 = 3;
+
+impl Workload {
+    /// Whether `lane` has something to write, and how urgently. Without `thorough`, only what a
+    /// mere sample can change is looked at.
+    pub(crate) fn due(&self, lane: Lane, context: Context, thorough: bool) -> Option<Priority> {
+        match lane {
+            Lane::MetricStatus => self.metric_status_due(context, thorough),
+            // An Event never gets ahead of the scale write that it is about.
+            Lane::Event => {
+                (self.events.is_waiting() && !self.lanes.is_busy(Lane::Scale)).then_some(Priority::Event)
+            }
+            _ if !thorough => None,
+            Lane::Scale => self.scaling.as_ref()?.due(context.now).map(|(_, priority)| priority),
+            Lane::Route => self.route_request(context).map(|_| Priority::Routine),
+            Lane::Metric => self.metric_request(context).map(|_| Priority::Routine),
+            // Without a Metric the status is about to change again, so it lets other writes pass.
+            Lane::AutoscalerStatus if context.objects.metric.is_none() => {
+                self.autoscaler_status(context).map(|_| Priority::Report)
+            }
+            Lane::AutoscalerStatus => self.autoscaler_status(context).map(|_| Priority::Routine),
+        }
+    }
+
+    /// Makes up the write for `lane`, if it still needs one.
+    pub(crate) fn write(&mut self, lane: Lane, context: Context) -> Option<Write> {
+        self.due(lane, context, true)?;
+        let status = |kind, status| {
+            Some(patch(kind, &self.key, "/status", context.objects.version(kind)?, json!({"status": status})))
+        };
+        let request = match lane {
+            Lane::Scale => return self.scale_write(context),
+            Lane::Route => self.route_request(context),
+            Lane::Metric => self.metric_request(context),
+            Lane::MetricStatus => status(Kind::Metric, json!(self.metric_status(context)?)),
+            Lane::AutoscalerStatus => status(Kind::Autoscaler, json!(self.autoscaler_status(context)?)),
+            Lane::Event => self.events.next_request(&self.key),
+        };
+        request.map(Write::One)
+    }
+
+    fn scale_write(&mut self, context: Context) -> Option<Write> {
+        let target = context.objects.autoscaler.as_ref()?.spec.scale_target_ref.clone();
+        let (count, priority) = self.scaling.as_ref()?.due(context.now)?;
+        let shrinks = priority == Priority::Routine
+            && count.is_some_and(|count| (1..self.pods.counts.ready).contains(&count));
+        let before = if shrinks { self.deletion_costs() } else { Vec::new() };
+        self.note_scale_write(count);
+        self.scaling.as_mut()?.sent = count;
+        Some(Write::Scale { namespace: self.key.namespace().into(), target, count, before })
+    }
+
+    /// Takes the answer to a write. The engine has yet to store the object in it.
+    pub(crate) fn written(&mut self, lane: Lane, result: Result<&Raw, &WriteError>, context: Context) {
+        // A lost Event is not sent again, and so must not hold up the next.
+        self.lanes.finish(lane, context.now, result.err().filter(|_| lane != Lane::Event));
+        if let Some(scaling) = self.scaling.as_mut().filter(|_| lane == Lane::Scale) {
+            scaling.answered(result.err());
+            if let Ok(raw) = result {
+                let edit = scaling.observe(Some(Replicas::from(raw).count), context);
+                edit.into_iter().for_each(|note| self.post(note, context));
+                self.note_scaled(context);
+            }
+        }
+        if let Err(error) = result
+            && self.lanes.failures(lane) == REPORTED_FAILURE
+        {
+            warn!(workload = %self.key, write = lane.name(), "a write keeps failing: {error}");
+            let is_status = matches!(lane, Lane::MetricStatus | Lane::AutoscalerStatus);
+            let reason = if is_status { "UpdateFailed" } else { "InternalError" };
+            self.post(
+                Note::warning(reason, format!("cannot write the {}: {error}", lane.name().replace('_', " "))),
+                context,
+            );
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Sends writes to the API server, once each and with a deadline.
+
+use std::{
+    collections::HashMap,
+    fmt,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use bellows_crds::{ScaleTargetRef, settings::excerpt};
+use http::{
+    Method,
+    header::{CONTENT_TYPE, RETRY_AFTER},
+};
+use http_body_util::BodyExt;
+use kube::{Client, Resource, core::Status};
+use serde_json::{Value, json};
+
+use crate::cluster::{Kind, Raw};
+
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(10);
+/// How long a scale-down waits for the deletion costs that go before it.
+const PREPARATION: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub(crate) struct Request {
+    method: Method,
+    path: String,
+    options: &'static str,
+    content_type: &'static str,
+    body: Value,
+}
+
+impl Request {
+    pub(crate) fn create(collection: String, body: Value) -> Self {
+        Self { method: Method::POST, path: collection, options: "", content_type: "application/json", body }
+    }
+
+    pub(crate) fn merge(path: String, body: Value) -> Self {
+        Self {
+            method: Method::PATCH,
+            content_type: "application/merge-patch+json",
+            ..Self::create(path, body)
+        }
+    }
+
+    /// Creates the object or takes over its fields.
+    pub(crate) fn apply(path: String, body: Value) -> Self {
+        Self {
+            options: "&force=true",
+            content_type: "application/apply-patch+yaml",
+            ..Self::merge(path, body)
+        }
+    }
+
+    pub(crate) fn delete(path: String) -> Self {
+        Self { method: Method::DELETE, ..Self::create(path, json!({})) }
+    }
+}
+
+/// What one lane sends in one turn.
+#[derive(Debug)]
+pub(crate) enum Write {
+    One(Request),
+    /// Sets a target's replicas, or reads them if there is no count. `before` is tried first.
+    Scale {
+        namespace: String,
+        target: ScaleTargetRef,
+        count: Option<u32>,
+        before: Vec<Request>,
+    },
+}
+
+impl Write {
+    pub(crate) fn requests(&self) -> usize {
+        match self {
+            Self::One(_) => 1,
+            Self::Scale { before, .. } => 1 + before.len(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct WriteError {
+    /// The HTTP status, or 0 if there was no answer.
+    pub(crate) code: u16,
+    pub(crate) message: String,
+    pub(crate) retry_after: Option<Duration>,
+}
+
+impl WriteError {
+    fn new(code: u16, message: impl ToString) -> Self {
+        Self { code, message: message.to_string(), retry_after: None }
+    }
+
+    /// Whether the same request will fail again until someone changes something.
+    pub(crate) fn is_refusal(&self) -> bool {
+        matches!(self.code, 400 | 403 | 404 | 405 | 415 | 422)
+    }
+}
+
+impl fmt::Display for WriteError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Api {
+    client: Client,
+    /// The plural of each scalable kind that has been looked up, by version and kind.
+    plurals: Arc<Mutex<HashMap<(String, String), String>>>,
+}
+
+impl Api {
+    pub(crate) fn new(client: Client) -> Self {
+        Self { client, plurals: Arc::default() }
+    }
+
+    /// Returns the object as it is after the write. Nothing is sent after `limit` has passed.
+    pub(crate) async fn write(&self, write: Write, limit: Duration) -> Result<Raw, WriteError> {
+        let deadline = tokio::time::Instant::now() + limit;
+        let request = match write {
+            Write::One(request) => request,
+            Write::Scale { namespace, target, count, before } => {
+                let preparations =
+                    before.into_iter().map(|request| self.send(request, PREPARATION.min(limit)));
+                futures::future::join_all(preparations).await;
+                let path = tokio::time::timeout_at(deadline, self.scale_path(&namespace, &target)).await;
+                scale_request(path.map_err(|_| WriteError::new(0, "discovery timed out"))??, count)
+            }
+        };
+        self.send(request, deadline.duration_since(tokio::time::Instant::now())).await
+    }
+
+    pub(crate) async fn send(&self, request: Request, limit: Duration) -> Result<Raw, WriteError> {
+        let Request { method, path, options, content_type, body } = request;
+        let too_late = || WriteError::new(0, format!("no answer from the API server within {limit:.1?}"));
+        if limit < Duration::from_millis(1) {
+            return Err(too_late());
+        }
+        // The server gives up when we do, so that a slow write cannot land under the next lease holder.
+        let uri = format!("{path}?fieldManager=bellows&timeout={}ms{options}", limit.as_millis());
+        let request = http::Request::builder().method(method).uri(uri).header(CONTENT_TYPE, content_type);
+        let request = request
+            .body(body.to_string().into_bytes().into())
+            .map_err(|error| WriteError::new(400, error))?;
+        let exchange = async {
+            let (head, body) = self.client.send(request).await?.into_parts();
+            Ok::<_, kube::Error>((head, body.collect().await?.to_bytes()))
+        };
+        let answer = tokio::time::timeout(limit, exchange).await.map_err(|_| too_late())?;
+        let (head, body) = answer.map_err(|error| WriteError::new(0, error))?;
+        if head.status.is_success() {
+            return serde_json::from_slice(&body).map_err(|error| WriteError::new(0, error));
+        }
+        let seconds = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let message =
+            serde_json::from_slice(&body).map_or(head.status.to_string(), |status: Status| status.message);
+        Err(WriteError {
+            code: head.status.as_u16(),
+            message: message.chars().take(500).collect(),
+            retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(MAX_RETRY_AFTER)),
+        })
+    }
+
+    async fn scale_path(&self, namespace: &str, target: &ScaleTargetRef) -> Result<String, WriteError> {
+        let ScaleTargetRef { api_version, kind, name } = target;
+        if (api_version.as_str(), kind.as_str()) == ("apps/v1", "Deployment") {
+            return Ok(format!("{}/{name}/scale", Kind::Deployment.collection(namespace)));
+        }
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let mut resource =
+            kube::api::ApiResource::from_gvk(&kube::api::GroupVersionKind::gvk(group, version, kind));
+        let plurals = || self.plurals.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = plurals().get(&(api_version.clone(), kind.clone())).cloned();
+        resource.plural = match known {
+            Some(plural) => plural,
+            None => self.discover(target).await?,
+        };
+        plurals().insert((api_version.clone(), kind.clone()), resource.plural.clone());
+        Ok(format!("{}/{name}/scale", Raw::url_path(&resource, Some(namespace))))
+    }
+
+    async fn discover(
+        &self,
+        ScaleTargetRef { api_version, kind, .. }: &ScaleTargetRef,
+    ) -> Result<String, WriteError> {
+        let listed = match api_version.contains('/') {
+            true => self.client.list_api_group_resources(api_version).await,
+            false => self.client.list_core_api_resources(api_version).await,
+        };
+        let resources = match listed {
+            Ok(list) => list.resources,
+            Err(kube::Error::Api(status)) if status.code == 404 => Vec::new(),
+            Err(error) => return Err(WriteError::new(0, error)),
+        };
+        let (kind, api_version) = (excerpt(kind), excerpt(api_version));
+        let found = resources.iter().find(|it| it.kind == kind && it.namespaced && !it.name.contains('/'));
+        let found = found
+            .ok_or_else(|| WriteError::new(404, format!("{api_version} has no namespaced kind {kind}")))?;
+        if resources.iter().any(|it| it.name.strip_suffix("/scale") == Some(&found.name)) {
+            return Ok(found.name.clone());
+        }
+        Err(WriteError::new(405, format!("{kind} has no scale subresource")))
+    }
+}
+
+/// Knative's RBAC allows only `patch` on a scale subresource, so reading is an empty dry run.
+fn scale_request(path: String, count: Option<u32>) -> Request {
+    let operations = count.map(|count| json!({"op": "add", "path": "/spec/replicas", "value": count}));
+    Request {
+        options: if count.is_some() { "" } else { "&dryRun=All" },
+        content_type: "application/json-patch+json",
+        ..Request::merge(path, Value::from_iter(operations))
+    }
+}
