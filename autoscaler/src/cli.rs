@@ -1,10 +1,13 @@
 //! The command line.
 
-use std::ffi::OsString;
+use std::{ffi::OsString, path::Path};
 
 use clap::{Parser, Subcommand};
 
-use crate::{commands::probe, run};
+use crate::{
+    commands::{explain, probe, top},
+    run,
+};
 
 /// A Knative-style autoscaler for Kubernetes that explains its decisions
 #[derive(Debug, Parser)]
@@ -16,10 +19,22 @@ struct Cli {
     run: run::Options,
 }
 
+/// Explains the decisions of the Bellows autoscaler
+#[derive(Debug, Parser)]
+#[command(name = "bellows", bin_name = "kubectl bellows", version)]
+struct Plugin {
+    #[command(subcommand)]
+    command: Command,
+}
+
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Run the controller (the default)
+    /// Run the controller, as `bellows` alone does
     Run(Box<run::Options>),
+    /// Say why a workload has this many pods, and what happens next
+    Explain(explain::Options),
+    /// Show every workload, live
+    Top(top::Options),
     /// Print the CustomResourceDefinitions
     #[command(after_help = "Example:\n  bellows crds | kubectl apply -f -")]
     Crds,
@@ -51,7 +66,17 @@ const IGNORED_SWITCHES: [&str; 7] = [
 ];
 
 pub(crate) fn parse() -> Command {
-    let cli = Cli::parse_from(from_go_style(std::env::args_os()));
+    let mut arguments = from_go_style(std::env::args_os());
+    // kubectl runs this program through a link called `kubectl-bellows`. Someone who tries the bare
+    // plugin out must not start a controller on their cluster.
+    let program = arguments.first().and_then(|path| Path::new(path).file_name()?.to_str());
+    if program.is_some_and(|name| name.starts_with("kubectl-")) {
+        if arguments.len() == 1 {
+            arguments.push("--help".into());
+        }
+        return Plugin::parse_from(arguments).command;
+    }
+    let cli = Cli::parse_from(arguments);
     cli.command.unwrap_or(Command::Run(Box::new(cli.run)))
 }
 

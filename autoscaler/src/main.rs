@@ -43,7 +43,7 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("bellows: {error:#}");
+            eprintln!("bellows: {}", commands::printable(&format!("{error:#}")));
             ExitCode::FAILURE
         }
         Ok(()) => ExitCode::SUCCESS,
@@ -54,6 +54,8 @@ async fn execute(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Run(options) => run::run(*options).await,
         Command::Crds => commands::crds::print(),
+        Command::Explain(options) => commands::explain::run(options).await,
+        Command::Top(options) => commands::top::run(options).await,
         Command::Probe(options) => commands::probe::run(options).await,
     }
 }

@@ -22,6 +22,25 @@ pub(crate) fn span(duration: Duration) -> String {
     if text.is_empty() { "0s".into() } else { text }
 }
 
+/// The time of day in UTC: `14:03:20`.
+pub(crate) fn clock(time: Time) -> String {
+    let second = time.second();
+    format!("{:02}:{:02}:{:02}", second / 3600 % 24, second / 60 % 60, second % 60)
+}
+
+/// An instant and its distance from `now`: `14:03:20 UTC (in 42s)`. A distant one gets its date.
+pub(crate) fn moment(time: Time, now: Time) -> String {
+    let distance = time.since(now).max(now.since(time));
+    let is_distant = distance >= Duration::from_secs(12 * 3600);
+    let date = if is_distant { format!("{} ", to_date(time).date_naive()) } else { String::new() };
+    let relative = match distance.as_secs() {
+        0 => "now".into(),
+        _ if time > now => format!("in {}", span(distance)),
+        _ => format!("{} ago", span(distance)),
+    };
+    format!("{date}{} UTC ({relative})", clock(time))
+}
+
 /// A load with about three significant digits, and never `0` unless it is.
 pub(crate) fn figure(value: f64) -> String {
     let decimals = match value.abs() {
@@ -38,6 +57,14 @@ pub(crate) fn figure(value: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn moments_are_told_from_now() {
+        let told = |second| moment(Time::from_second(second), Time::from_second(90_000));
+        assert_eq!(told(90_042), "01:00:42 UTC (in 42s)");
+        assert_eq!(told(89_910), "00:58:30 UTC (1m30s ago)");
+        assert_eq!(told(0), "1970-01-01 00:00:00 UTC (25h ago)");
+    }
 
     #[test]
     fn spans_and_figures_are_short() {

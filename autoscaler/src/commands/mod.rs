@@ -1,7 +1,13 @@
 //! The commands other than the controller.
 
+mod api;
 pub(crate) mod crds;
+pub(crate) mod explain;
 pub(crate) mod probe;
+mod terminal;
+pub(crate) mod top;
+
+pub(crate) use self::terminal::printable;
 
 /// The `-o` flag.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]

@@ -12,7 +12,7 @@ use http::header::{ACCEPT, CONTENT_ENCODING};
 use http_body_util::{BodyExt, Limited};
 use serde_json::json;
 
-use super::Output;
+use super::{Output, printable};
 
 const MAX_SUGGESTIONS: usize = 15;
 /// One byte more than a page may have, so that [`Page::read`] gives the error.
@@ -112,7 +112,9 @@ fn show(page: &Page, signal: &Signal, value: Option<f64>, output: Output) -> Res
     }
     for term in &terms {
         writeln!(out, "{}{}", if term.rate { "the rate of " } else { "" }, term.selector)?;
-        term.series.iter().try_for_each(|(series, value)| writeln!(out, "  {series} {value}"))?;
+        term.series
+            .iter()
+            .try_for_each(|(series, value)| writeln!(out, "  {} {value}", printable(series)))?;
     }
     Ok(writeln!(out, "value: {value}")?)
 }

@@ -1,9 +1,14 @@
 //! Everything that shows what Bellows decided and why. It renders the policy's reasons, and never
 //! decides anything again.
 
+mod explanation;
 mod exposition;
+#[cfg(test)]
+mod golden;
+mod hints;
 mod history;
 mod instruments;
+mod page;
 mod pod_ledger;
 mod prometheus;
 mod row;
@@ -13,16 +18,18 @@ mod snapshot;
 mod wording;
 
 pub(crate) use self::{
+    explanation::{Explanation, Section},
     exposition::Exposition,
     history::{Change, Cycle, History, Point},
     instruments::Instruments,
     pod_ledger::{PodLabels, PodLedger, PodSeries},
     prometheus::serve_metrics,
-    row::{Detail, Overview, Phase, Row},
+    row::{Detail, Overview, Phase, Row, tally},
     scrape_time::{ScrapeTime, ScrapeTimes},
-    site::serve_site,
+    site::{serve_site, serve_site_on},
     snapshot::{
-        BySource, Digest, Effective, FailingPod, Gist, Published, Snapshot, Traffic, VERSION, digest, publish,
+        BySource, Digest, Effective, FailingPod, Gist, Published, Snapshot, Traffic, Unreadable, VERSION,
+        digest, publish,
     },
     wording::{panic_cause, summary},
 };

@@ -1,11 +1,13 @@
 //! The live state of workloads, as the diagnostics port serves it and the Prometheus page reads it.
 
+use std::cmp::Ordering;
+
 use bellows_crds::Truth;
-use bellows_policy::{Activity, Plan, ScalingMetric, Time};
+use bellows_policy::{Activity, Mode, Plan, ScalingMetric, Time};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Effective, Point, Snapshot, Traffic};
-use crate::workload::PodCounts;
+use crate::{time::figure, workload::PodCounts};
 
 /// Where a workload is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -62,6 +64,79 @@ pub(crate) struct Row {
     /// The lower bound in force, unless the replicas are left alone.
     pub(crate) floor: Option<u32>,
     pub(crate) settings: Option<Effective>,
+}
+
+impl Row {
+    /// The headings of [`figures`](Self::figures).
+    pub(crate) const FIGURES: [&str; 6] = ["Stable", "Panic", "Target", "Proposed", "Replicas", "Ready"];
+
+    pub(crate) fn key(&self) -> (&str, &str) {
+        (&self.namespace, &self.name)
+    }
+
+    pub(crate) fn figures(&self) -> [String; 6] {
+        let count = |count: Option<u32>| count.map_or("-".into(), |count| count.to_string());
+        let target = self.settings.map_or("-".into(), |settings| figure(settings.target));
+        let ready = self.pods.ready.to_string();
+        [figure(self.stable), figure(self.panic), target, count(self.proposed), count(self.replicas), ready]
+    }
+
+    pub(crate) fn is_failing(&self) -> bool {
+        self.ready == Truth::False
+    }
+
+    /// The proposal and the replicas, if they differ and Bellows leaves them so: in a shadow run or
+    /// in mode off.
+    fn disagreement(&self) -> Option<(u32, u32)> {
+        self.proposed
+            .zip(self.replicas)
+            .filter(|(proposed, replicas)| self.floor.is_none() && proposed != replicas)
+    }
+
+    /// What the figures do not say, if anything.
+    pub(crate) fn note(&self) -> String {
+        let is_capped = self.settings.and_then(|it| it.max_scale).is_some_and(|max| self.desired > Some(max));
+        let notes = [
+            (self.ready != Truth::True).then(|| self.reason.clone()),
+            self.settings.and_then(|settings| match settings.mode {
+                Mode::Auto => None,
+                Mode::Off => Some("mode off".into()),
+                Mode::Emergency => Some("emergency".into()),
+            }),
+            self.disagreement().map(|(proposed, replicas)| format!("would scale {replicas} → {proposed}")),
+            is_capped.then(|| "held by max-scale".into()),
+            match self.phase {
+                Phase::Collecting => Some("not scaled".into()),
+                Phase::Activating => Some("activating".into()),
+                Phase::Deactivating => Some("going to zero".into()),
+                Phase::Active | Phase::Zero => None,
+            },
+        ];
+        Vec::from_iter(notes.into_iter().flatten().filter(|note| !note.is_empty())).join(", ")
+    }
+
+    /// What needs a look comes first. Within a class the order is by name, so that rows stay put.
+    pub(crate) fn by_urgency(&self, other: &Self) -> Ordering {
+        let class = |row: &Self| {
+            let is_idle = row.mode == Traffic::Idle;
+            (!row.is_failing(), row.mode != Traffic::Panic, row.disagreement().is_none(), is_idle)
+        };
+        (class(self), self.key()).cmp(&(class(other), other.key()))
+    }
+}
+
+/// Such as `12 workloads, 1 in a panic, 7 idle`.
+pub(crate) fn tally(rows: &[Row]) -> String {
+    let count = |holds: fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count();
+    let classes = [
+        (count(Row::is_failing), "failing"),
+        (count(|row| row.mode == Traffic::Panic), "in a panic"),
+        (count(|row| row.disagreement().is_some()), "would scale differently"),
+        (count(|row| row.mode == Traffic::Idle), "idle"),
+    ];
+    let all = format!("{} {}", rows.len(), if rows.len() == 1 { "workload" } else { "workloads" });
+    let classes = classes.into_iter().filter(|&(count, _)| count > 0);
+    classes.fold(all, |text, (count, class)| format!("{text}, {count} {class}"))
 }
 
 /// `GET /api/workloads`: those that this replica owns.

@@ -64,6 +64,29 @@ pub(crate) struct Snapshot {
     pub(crate) flat_gauge: bool,
 }
 
+/// Why annotations give no snapshot.
+#[derive(Debug)]
+pub(crate) enum Unreadable {
+    Absent,
+    /// It has this later version.
+    Later(u32),
+    Malformed(serde_json::Error),
+}
+
+impl Snapshot {
+    pub(crate) fn read(annotations: &BTreeMap<String, String>) -> Result<Self, Unreadable> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let text = annotations.get(SNAPSHOT).filter(|text| !text.is_empty()).ok_or(Unreadable::Absent)?;
+        match serde_json::from_str(text) {
+            Ok(Header { version }) if version > VERSION => Err(Unreadable::Later(version)),
+            _ => serde_json::from_str(text).map_err(Unreadable::Malformed),
+        }
+    }
+}
+
 /// The part of a snapshot that tells whether it needs writing again.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Gist {

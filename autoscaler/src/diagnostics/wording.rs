@@ -1,12 +1,42 @@
 //! The policy's reasons as sentences.
 
-use bellows_policy::{Adjustment, Limit, Panic, Plan};
+use bellows_policy::{Adjustment, Limit, Panic, Plan, ScalingMetric};
 
 use crate::time::figure;
 
 /// `1 pod` or `3 pods`.
 pub(crate) fn pods(count: u32) -> String {
     format!("{count} {}", if count == 1 { "pod" } else { "pods" })
+}
+
+pub(super) fn unit(metric: ScalingMetric) -> &'static str {
+    match metric {
+        ScalingMetric::Concurrency => "requests in flight",
+        ScalingMetric::Rps => "requests a second",
+    }
+}
+
+/// Why a limit applies. It completes "because …", and may be followed by "until …".
+pub(super) fn because(limit: Limit) -> &'static str {
+    match limit {
+        Limit::PanicWindow => "the panic average asks for more",
+        Limit::ScaleUpRate => "max-scale-up-rate allows no more in one step",
+        Limit::ScaleDownRate => "max-scale-down-rate allows no fewer in one step",
+        Limit::ActivationScale => "activation-scale is the least while there is load",
+        Limit::PanicPeak => "a panic holds its peak",
+        Limit::RequestsSeen => "a request was seen within the stable window",
+        Limit::ScaleDownDelay => "scale-down-delay holds an earlier count",
+        Limit::PoorCoverage => "too many scrapes fail to justify a fall",
+        Limit::Restart => "the autoscaler has restarted and refills its windows",
+        Limit::MinScale => "min-scale allows no fewer",
+        Limit::InitialScale => "initial-scale has yet to be reached",
+        Limit::NoActivator => "no activator could wake it from zero",
+        Limit::Emergency => "bellows-mode is emergency, which holds max-scale",
+        Limit::EasingDown => "it eases down from an emergency, by about 5 % a step",
+        Limit::MaxScale => "max-scale allows no more",
+        Limit::ScaleToZeroDisabled => "enable-scale-to-zero is false",
+        Limit::RecentlyActive => "it has just turned active and keeps a pod",
+    }
 }
 
 /// What set a panic off, in numbers that stay the same while it lasts.

@@ -1,0 +1,165 @@
+//! `bellows explain`: why a workload has the pods that it has, from its Metric alone.
+
+use std::io::{Write, stdout};
+
+use anyhow::{Result, anyhow};
+use bellows_crds::{Condition, Metric, MetricStatus, Truth};
+use bellows_policy::Time;
+use kube::{Api, ResourceExt, api::ListParams};
+use serde_json::json;
+
+use super::{
+    Output, api,
+    terminal::{self, paragraph},
+};
+use crate::{
+    connect::Connection,
+    diagnostics::{Explanation, Section, Snapshot, Unreadable, VERSION},
+    time::{from_date, moment},
+};
+
+const MAX_WIDTH: usize = 110;
+/// The most Metrics to search for a similar name.
+const MAX_SEARCHED: u32 = 2000;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "It needs only the permission to get metrics.autoscaling.internal.knative.dev.
+
+Examples:
+  bellows explain web-00001 -n shop
+  bellows explain web -o json | jq .snapshot.plan")]
+pub(crate) struct Options {
+    /// The name of a revision, PodAutoscaler or Metric
+    #[arg(value_parser = api::name)]
+    name: String,
+    /// Its namespace [default: the kubeconfig's]
+    #[arg(short, long, value_parser = api::name)]
+    namespace: Option<String>,
+    /// The output format
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Output,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub(crate) async fn run(options: Options) -> Result<()> {
+    let (client, name) = (options.connection.client().await?, options.name);
+    let namespace = options.namespace.unwrap_or_else(|| client.default_namespace().into());
+    let metric = fetch(&Api::namespaced(client, &namespace), &namespace, &name).await?;
+    let status = metric.status.clone().unwrap_or_default();
+    let snapshot = Snapshot::read(&status.annotations).map_err(|error| match error {
+        Unreadable::Absent if status.conditions.is_empty() => {
+            anyhow!("Metric {name} has no status yet; is Bellows running, and watching {namespace}?")
+        }
+        Unreadable::Absent => anyhow!(
+            "Metric {name} has no snapshot, so another autoscaler, such as Knative's, runs it; \
+             `bellows run --shadow` shows what Bellows would do"
+        ),
+        Unreadable::Later(version) => anyhow!(
+            "Metric {name} has a snapshot of version {version}, and this program reads version {VERSION}; \
+             use the same release as the controller"
+        ),
+        Unreadable::Malformed(error) => anyhow!(
+            "cannot read the snapshot of Metric {name} ({error}); use the same release as the controller"
+        ),
+    })?;
+
+    let now = from_date(chrono::Utc::now());
+    let mut explanation = Explanation::new(&name, &snapshot, now);
+    let problems = problems(&metric, &status, snapshot.gist.at);
+    if !problems.lines.is_empty() {
+        explanation.sections.insert(0, problems);
+    }
+    let text = match options.output {
+        Output::Text => render(&explanation, snapshot.gist.at, now),
+        Output::Json => terminal::json(&json!({
+            "namespace": namespace, "name": name, "ageSeconds": now.since(snapshot.gist.at).as_secs(),
+            "verdict": explanation.verdict, "hints": explanation.hints, "sections": explanation.sections,
+            "conditions": status.conditions, "snapshot": snapshot,
+        }))?,
+    };
+    Ok(stdout().write_all(text.as_bytes())?)
+}
+
+async fn fetch(metrics: &Api<Metric>, namespace: &str, name: &str) -> Result<Metric> {
+    Err(match api::call(metrics.get(name)).await {
+        Ok(metric) => return Ok(metric),
+        Err(kube::Error::Api(status)) if status.code == 403 => {
+            anyhow!("you need the permission to get metrics.autoscaling.internal.knative.dev in {namespace}")
+        }
+        // The answer names the object only if the API server knows its kind.
+        Err(kube::Error::Api(status)) if status.code == 404 => {
+            if status.details.is_none_or(|details| details.name.is_empty()) {
+                anyhow!("this cluster has no Metric CRD; install it with `bellows crds | kubectl apply -f -`")
+            } else {
+                let advice = match similar(metrics, name).await {
+                    Some(names) => format!("did you mean {names}?"),
+                    None => "name another namespace with -n".into(),
+                };
+                anyhow!("there is no Metric {name} in {namespace}; {advice}")
+            }
+        }
+        Err(error) => api::plainly(error),
+    })
+}
+
+/// The newest revisions of a Knative Service called `name`, or else the closest name.
+async fn similar(metrics: &Api<Metric>, name: &str) -> Option<String> {
+    let all = api::call(metrics.list_metadata(&ListParams::default().limit(MAX_SEARCHED))).await.ok()?.items;
+    let revisions = all
+        .iter()
+        .rev()
+        .filter(|it| it.labels().get("serving.knative.dev/service").is_some_and(|service| service == name));
+    let closest = || {
+        let scored = all.iter().map(ResourceExt::name_any).map(|it| (strsim::jaro_winkler(&it, name), it));
+        scored.filter(|&(score, _)| score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
+    };
+    revisions
+        .take(3)
+        .map(ResourceExt::name_any)
+        .reduce(|all, next| format!("{all} or {next}"))
+        .or_else(closest)
+}
+
+/// The conditions that are not well, and any sign that the snapshot from `at` no longer holds.
+fn problems(metric: &Metric, status: &MetricStatus, at: Time) -> Section {
+    let mut section = Section::new("Problems");
+    // After a rollback, Knative's autoscaler leaves the last snapshot in place.
+    let successor = metric.managed_fields().iter().find_map(|entry| {
+        let is_later = entry.time.as_ref()?.0.as_second() > i64::from(at.second());
+        let manager = entry.manager.as_deref().filter(|&manager| manager != "bellows")?;
+        (is_later && entry.subresource.as_deref() == Some("status")).then_some(manager)
+    });
+    if let Some(manager) = successor {
+        section.add(
+            "out of date",
+            format!("{manager:?} has written the status since; another autoscaler may run it"),
+        );
+    } else if status.observed_generation != metric.metadata.generation {
+        section
+            .add("out of date", "the Metric has changed since; if this lasts, check that Bellows is running");
+    }
+    for condition in status.conditions.iter().filter(|it| it.kind != "Panicking" && it.status != Truth::True)
+    {
+        let Condition { kind, status, reason, message, .. } = condition;
+        section.add(kind, format!("{status:?} ({reason}): {message}"));
+    }
+    section
+}
+
+fn render(explanation: &Explanation, at: Time, now: Time) -> String {
+    // Without a terminal each fact stays on one line, for grep.
+    let width = terminal::size().map_or(usize::MAX, |(width, _)| width.min(MAX_WIDTH));
+    let mut text = paragraph("", &explanation.verdict, width);
+    text += &paragraph("", &format!("As of {}, the last material change.", moment(at, now)), width);
+    for hint in &explanation.hints {
+        text = text + "\n" + &paragraph("Hint: ", &hint.text, width);
+    }
+    for section in &explanation.sections {
+        text = text + "\n" + &paragraph("", &section.title, width);
+        for (label, line) in &section.lines {
+            text += &paragraph(&format!("  {label:14}  "), line, width);
+        }
+    }
+    text
+}

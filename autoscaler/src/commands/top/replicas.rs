@@ -1,0 +1,187 @@
+//! Reads the replicas' diagnostics ports, directly or through the API server's port-forward.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytes::Bytes;
+use futures::future::join_all;
+use http::{Request, Response, StatusCode, header::HOST};
+use http_body_util::{BodyExt, Empty, Limited};
+use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper_util::rt::TokioIo;
+use k8s_openapi::api::core::v1::Pod;
+use kube::{Api, Client, api::Portforwarder, client::UpgradeConnectionError::ProtocolSwitch};
+use reqwest::Url;
+use tokio::time::timeout;
+
+use super::{Options, discovery};
+use crate::{
+    commands::api::{self, PATIENCE},
+    diagnostics::{Overview, VERSION},
+};
+
+const PATH: &str = "/api/workloads";
+/// Room for about 100,000 workloads.
+const MAX_BYTES: usize = 64 << 20;
+const USUAL_NAMESPACES: [&str; 2] = ["knative-serving", "bellows-system"];
+
+pub(super) fn base_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("must be a URL such as http://localhost:8008")
+}
+
+pub(super) enum Replicas {
+    Direct(reqwest::Client, Vec<Url>),
+    Forwarded(Forwarder),
+}
+
+impl Replicas {
+    pub(super) async fn new(options: &Options) -> Result<Self> {
+        if !options.from.is_empty() {
+            let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+            let needs_roots = options.from.iter().any(|url| url.scheme() == "https");
+            let client = if needs_roots { client } else { client.tls_certs_only([]) };
+            return Ok(Self::Direct(client.timeout(PATIENCE).build()?, options.from.clone()));
+        }
+        let client = options.connection.client().await?;
+        let mut namespaces = Vec::from_iter(options.system_namespace.clone());
+        if namespaces.is_empty() {
+            let own = options.namespace.as_deref().into_iter().chain([client.default_namespace()]);
+            for namespace in USUAL_NAMESPACES.into_iter().chain(own).map(str::to_owned) {
+                if !namespaces.contains(&namespace) {
+                    namespaces.push(namespace);
+                }
+            }
+        }
+        let (named, port) = (options.pod.iter().cloned().collect(), options.port);
+        Ok(Self::Forwarded(Forwarder { client, namespaces, named, port, tunnels: BTreeMap::new() }))
+    }
+
+    /// One answer for each replica, or one error if none can be found.
+    pub(super) async fn read(&mut self) -> Vec<Result<Overview>> {
+        match self {
+            Self::Direct(client, urls) => {
+                let read = async |url| get(client, url).await.with_context(|| format!("cannot read {url}"));
+                join_all(urls.iter().map(read)).await
+            }
+            Self::Forwarded(forwarder) => forwarder.read().await.unwrap_or_else(|error| vec![Err(error)]),
+        }
+    }
+}
+
+async fn get(client: &reqwest::Client, url: &Url) -> Result<Overview> {
+    let mut url = url.clone();
+    url.set_path(&format!("{}{PATH}", url.path().trim_end_matches('/')));
+    let response = client.get(url).send().await;
+    decode(response.map_err(|error| anyhow!("{}", anyhow::Error::from(error).root_cause()))?.into()).await
+}
+
+async fn decode<B>(response: Response<B>) -> Result<Overview>
+where
+    B: hyper::body::Body<Error: Into<Box<dyn std::error::Error + Send + Sync>>>,
+{
+    #[derive(serde::Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    const STRANGER: &str = "this is not Bellows's diagnostics port";
+    match response.status() {
+        StatusCode::OK => {}
+        StatusCode::SERVICE_UNAVAILABLE => bail!("it is starting or stopping"),
+        StatusCode::FORBIDDEN => bail!("HTTP status 403; address it as localhost or by its IP address"),
+        status => bail!("HTTP status {}; {STRANGER}", status.as_u16()),
+    }
+    let body = Limited::new(response.into_body(), MAX_BYTES).collect().await.map_err(|it| anyhow!(it))?;
+    let body = body.to_bytes();
+    let Header { version } = serde_json::from_slice(&body).map_err(|_| anyhow!(STRANGER))?;
+    ensure!(version == VERSION, "it speaks version {version}; use the same release as the controller");
+    Ok(serde_json::from_slice(&body)?)
+}
+
+pub(super) struct Forwarder {
+    client: Client,
+    /// Where the autoscaler may be, until that is known.
+    namespaces: Vec<String>,
+    /// The pods to read in place of the Leases' holders.
+    named: BTreeSet<String>,
+    port: u16,
+    /// By pod. They are kept between rounds, because each new one is a line in the audit log.
+    tunnels: BTreeMap<String, Option<Tunnel>>,
+}
+
+impl Forwarder {
+    async fn read(&mut self) -> Result<Vec<Result<Overview>>> {
+        let pods = if self.named.is_empty() {
+            let (namespace, pods) = discovery::holders(&self.client, &self.namespaces).await?;
+            self.namespaces = vec![namespace];
+            pods
+        } else {
+            self.named.clone()
+        };
+        self.tunnels.retain(|pod, _| pods.contains(pod));
+        for pod in pods {
+            self.tunnels.entry(pod).or_default();
+        }
+        let Self { client, namespaces, port, .. } = &*self;
+        let (client, namespaces, port) = (client.clone(), namespaces.clone(), *port);
+        let read = async |(pod, kept): (&String, &mut Option<Tunnel>)| {
+            if let Some(tunnel) = kept
+                && let Ok(overview) = tunnel.get().await
+            {
+                return Ok(overview);
+            }
+            *kept = None;
+            let tunnel = kept.insert(Tunnel::open(&client, &namespaces, pod, port).await?);
+            tunnel.get().await.with_context(|| format!("cannot read port {port} of pod {pod}"))
+        };
+        Ok(join_all(self.tunnels.iter_mut().map(read)).await)
+    }
+}
+
+/// An HTTP connection to one pod.
+struct Tunnel {
+    forwarder: Portforwarder,
+    sender: SendRequest<Empty<Bytes>>,
+}
+
+impl Tunnel {
+    async fn open(client: &Client, namespaces: &[String], pod: &str, port: u16) -> Result<Self> {
+        let mut forbidden = Vec::new();
+        for namespace in namespaces {
+            match api::call(Api::<Pod>::namespaced(client.clone(), namespace).portforward(pod, &[port])).await
+            {
+                Ok(mut forwarder) => {
+                    let stream = forwarder.take_stream(port).context("the port-forward has no stream")?;
+                    let (sender, connection) = handshake(TokioIo::new(stream)).await?;
+                    tokio::spawn(connection);
+                    return Ok(Self { forwarder, sender });
+                }
+                Err(kube::Error::UpgradeConnection(ProtocolSwitch(status))) => match status {
+                    StatusCode::FORBIDDEN => forbidden.push(namespace.as_str()),
+                    StatusCode::NOT_FOUND => {}
+                    _ => bail!("cannot forward a port to pod {pod}: the API server answered {status}"),
+                },
+                Err(error) => return Err(api::plainly(error)),
+            }
+        }
+        if !forbidden.is_empty() {
+            bail!("you need the permission to create and get pods/portforward in {}", forbidden.join(" or "));
+        }
+        bail!("there is no pod {pod} in {}; if Bellows runs elsewhere, use --from", namespaces.join(" or "))
+    }
+
+    async fn get(&mut self) -> Result<Overview> {
+        let exchange = async {
+            self.sender.ready().await?;
+            let request = Request::get(PATH).header(HOST, "localhost").body(Empty::new())?;
+            decode(self.sender.send_request(request).await?).await
+        };
+        timeout(PATIENCE, exchange).await.map_err(|_| anyhow!("no answer in {PATIENCE:?}"))?
+    }
+}
+
+impl Drop for Tunnel {
+    fn drop(&mut self) {
+        self.forwarder.abort();
+    }
+}

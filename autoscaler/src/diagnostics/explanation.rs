@@ -1,0 +1,323 @@
+//! A snapshot in words, for `bellows explain` and the live page.
+
+use std::time::Duration;
+
+use bellows_crds::settings::Origin;
+use bellows_policy::{Activity, Adjustment, Limit, Mode, Plan, RouteMode, Time, Zero};
+use serde::Serialize;
+
+use super::{
+    Snapshot,
+    hints::{Hint, hints},
+    wording::{because, panic_cause, pods, unit},
+};
+use crate::time::{figure, moment, span};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Explanation {
+    /// The answer to "why this many pods?", in a sentence or two.
+    pub(crate) verdict: String,
+    pub(crate) hints: Vec<Hint>,
+    pub(crate) sections: Vec<Section>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Section {
+    pub(crate) title: String,
+    /// Each a label and its text.
+    pub(crate) lines: Vec<(String, String)>,
+}
+
+impl Section {
+    pub(crate) fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), lines: Vec::new() }
+    }
+
+    pub(crate) fn add(&mut self, label: impl Into<String>, text: impl Into<String>) {
+        self.lines.push((label.into(), text.into()));
+    }
+}
+
+impl Explanation {
+    /// Times are told relative to `now`.
+    pub(crate) fn new(name: &str, snapshot: &Snapshot, now: Time) -> Self {
+        let teller = Teller { name, snapshot, now };
+        let mut sections = vec![teller.load()];
+        if let Some(plan) = &snapshot.plan {
+            sections.extend([teller.arithmetic(plan), teller.panic(plan), teller.zero(plan)]);
+        }
+        sections.extend([teller.pods(), teller.settings()]);
+        sections.retain(|section| !section.lines.is_empty());
+        Self { verdict: teller.verdict(), hints: hints(snapshot, now), sections }
+    }
+}
+
+fn steps(plan: &Plan) -> impl Iterator<Item = &Adjustment> {
+    plan.decision.iter().flat_map(|decision| &decision.adjustments).chain(&plan.adjustments)
+}
+
+struct Teller<'a> {
+    name: &'a str,
+    snapshot: &'a Snapshot,
+    now: Time,
+}
+
+impl Teller<'_> {
+    fn window(&self, pick: fn((u32, u32)) -> u32) -> Duration {
+        Duration::from_secs(self.snapshot.windows.map_or(0, pick).into())
+    }
+
+    fn stable_window(&self) -> Duration {
+        self.window(|(stable, _)| stable)
+    }
+
+    fn is_off(&self) -> bool {
+        self.snapshot.settings.is_some_and(|settings| settings.mode == Mode::Off)
+    }
+
+    fn reason(&self, step: &Adjustment) -> String {
+        match step.until {
+            Some(until) => format!("{} until {}", because(step.limit), moment(until, self.now)),
+            None => because(step.limit).into(),
+        }
+    }
+
+    fn verdict(&self) -> String {
+        let Self { name, snapshot, .. } = self;
+        let Some(plan) = &snapshot.plan else {
+            return match snapshot.settings {
+                None => format!("{name} is measured but not scaled, because it has no PodAutoscaler."),
+                Some(_) => format!("{name} is not being scaled; its PodAutoscaler's conditions say why."),
+            };
+        };
+        let replicas = snapshot.replicas.unwrap_or(snapshot.pods.ready);
+        let mut verdict = match (plan.want, steps(plan).last(), &plan.decision) {
+            (None | Some(0), ..) if replicas == 0 && plan.lifecycle.activity == Activity::TimedOut => {
+                format!("{name} is at zero, because no pod turned ready within the progress deadline.")
+            }
+            (None | Some(0), ..) if replicas == 0 => format!("{name} is at zero, because it has no load."),
+            (None, ..) if matches!(plan.zero, Some(Zero::Starting(_))) => {
+                format!("{name} stays at {} while it waits for one to turn ready.", pods(replicas))
+            }
+            (None, ..) => format!("{name} stays at {}, because its load is not known.", pods(replicas)),
+            (Some(0), ..) => format!("{name} is on its way to zero, because it has no load."),
+            (Some(want), Some(step), Some(decision)) if step.limit == Limit::PanicWindow => format!(
+                "{name} wants {}, for a panic average of {} at {} a pod.",
+                pods(want),
+                figure(decision.load.panic),
+                figure(decision.target)
+            ),
+            (Some(want), Some(step), _) => {
+                let otherwise = step.from;
+                format!("{name} wants {}, not {otherwise}, because {}.", pods(want), self.reason(step))
+            }
+            (Some(want), None, Some(decision)) => format!(
+                "{name} wants {}, for a stable average of {} at {} a pod.",
+                pods(want),
+                figure(decision.load.stable),
+                figure(decision.target)
+            ),
+            (Some(want), None, None) => {
+                format!("{name} stays at {}, because its load is not known.", pods(want))
+            }
+        };
+        if plan.panic.is_some() {
+            verdict += " It is in a panic.";
+        }
+        if self.is_off() {
+            verdict += &format!(" bellows-mode is off, so the replicas stay at {replicas}.");
+        }
+        if snapshot.failing_count > 0 {
+            verdict += &format!(" {} cannot be scraped.", pods(snapshot.failing_count));
+        }
+        verdict
+    }
+
+    fn load(&self) -> Section {
+        let mut section = Section::new(format!("Load, in {}", unit(self.snapshot.metric)));
+        let Some(load) = self.snapshot.gist.load else {
+            section.add("none", "nothing was reported within the stable window");
+            return section;
+        };
+        let average = |value, window| format!("{} over {}", figure(value), span(window));
+        section.add("stable average", average(load.stable, self.stable_window()));
+        section.add("panic average", average(load.panic, self.window(|(_, panic)| panic)));
+        if let Some(source) = self.snapshot.by_source {
+            let mut text = format!("{} from the pods", figure(source.pods));
+            if self.snapshot.is_revision || source.activators > 0.0 {
+                text += &format!(", {} from activators", figure(source.activators));
+            }
+            section.add("last second", text);
+        }
+        if load.poor_coverage {
+            section.add("coverage", "poor: most scrapes failed, so the averages may read low");
+        }
+        section
+    }
+
+    fn arithmetic(&self, plan: &Plan) -> Section {
+        let mut section = Section::new("Arithmetic");
+        if let Some(settings) = self.snapshot.settings {
+            let (total, percent) = (figure(settings.total), figure(settings.utilization * 100.0));
+            section.add("target", format!("{total} × {percent} % = {} a pod", figure(settings.target)));
+        }
+        let division = |load, target, count| {
+            format!("{} ÷ {}, rounded up = {}", figure(load), figure(target), pods(count))
+        };
+        match &plan.decision {
+            Some(it) => section.add("stable average", division(it.load.stable, it.target, it.stable_pods)),
+            None => section.add("no load data", "the count starts from the replicas as they are"),
+        }
+        for step in steps(plan) {
+            match plan.decision.as_ref().filter(|_| step.limit == Limit::PanicWindow) {
+                Some(it) => section.add("panic average", division(it.load.panic, it.target, it.panic_pods)),
+                None => section.add(format!("{} → {}", step.from, step.to), self.reason(step)),
+            }
+        }
+        if let Some(want) = plan.want {
+            section.add("result", pods(want));
+        }
+        section
+    }
+
+    fn panic(&self, plan: &Plan) -> Section {
+        let mut section = Section::new("Panic");
+        let Some(panic) = &plan.panic else { return section };
+        section.add("since", moment(panic.since, self.now));
+        section.add("cause", panic_cause(panic));
+        if let Some(settings) = self.snapshot.settings {
+            section.add(
+                "threshold",
+                format!("{} % of the ready pods", figure(settings.panic_threshold * 100.0)),
+            );
+        }
+        let window = self.stable_window();
+        let end = match panic.last_over {
+            Some(last_over) => moment(last_over + window, self.now),
+            None => {
+                format!("{} after the load is back under the threshold, which it is not yet", span(window))
+            }
+        };
+        section.add("earliest end", end);
+        section.add("until then", format!("the count does not fall below its peak of {}", panic.peak));
+        section
+    }
+
+    fn zero(&self, plan: &Plan) -> Section {
+        let (snapshot, mut section) = (self.snapshot, Section::new("What keeps it from zero"));
+        if snapshot.replicas == Some(0) && plan.want.unwrap_or(0) == 0 {
+            return section;
+        }
+        if let Some(minimum) = snapshot.settings.map(|it| it.min_scale).filter(|&it| it > 0 && plan.floor > 0)
+        {
+            section.add("min-scale", format!("is {minimum}"));
+        }
+        if !snapshot.is_revision && plan.floor > 0 {
+            section.add("no activator", "nothing would notice a request at zero, so one pod always stays");
+            return section;
+        }
+        match snapshot.gist.load {
+            Some(load) if load.stable > 0.0 || load.requests_seen => {
+                section.add("load", format!("it takes {} without any", span(self.stable_window())));
+            }
+            None if plan.want.is_none() && plan.zero.is_none() => {
+                section.add("no load data", "unknown load does not count as none");
+            }
+            _ => {}
+        }
+        let holds = |step: &&Adjustment| {
+            step.to > step.from && !matches!(step.limit, Limit::PanicWindow | Limit::MinScale)
+        };
+        for step in steps(plan).filter(holds) {
+            section.add(format!("holds {}", step.to), self.reason(step));
+        }
+        let until = |time| moment(time, self.now);
+        match plan.zero {
+            Some(Zero::Starting(time)) => {
+                section.add("starting", format!("pods have until {} to turn ready", until(time)));
+            }
+            Some(Zero::Retention(time)) => section.add(
+                "retention",
+                format!("scale-to-zero-pod-retention-period keeps the last pod until {}", until(time)),
+            ),
+            Some(Zero::GracePeriod(time)) => section.add(
+                "grace period",
+                format!("scale-to-zero-grace-period lets traffic move to activators until {}", until(time)),
+            ),
+            Some(Zero::Probing) => {
+                section.add("probe", "no activator has answered through the revision's Service yet");
+            }
+            Some(Zero::Clear) | None => {}
+        }
+        if self.is_off() {
+            section.add("bellows-mode", "is off");
+        }
+        section
+    }
+
+    fn pods(&self) -> Section {
+        let (snapshot, mut section) = (self.snapshot, Section::new("Pods"));
+        let (counts, plan) = (snapshot.pods, snapshot.plan.as_ref());
+        match (snapshot.replicas, plan.and_then(|plan| plan.replicas)) {
+            (Some(replicas), Some(planned)) if replicas != planned => section.add(
+                "replicas",
+                format!(
+                    "{replicas}, not yet {planned}; if that lasts, the PodAutoscaler's conditions say why"
+                ),
+            ),
+            (Some(replicas), _) => section.add("replicas", replicas.to_string()),
+            (None, _) => {}
+        }
+        let unready = counts.not_ready.saturating_sub(counts.pending).saturating_sub(counts.terminating);
+        let others =
+            [(counts.pending, "pending"), (unready, "not ready"), (counts.terminating, "terminating")];
+        let others = others.into_iter().filter(|&(count, _)| count > 0);
+        section.add(
+            "ready",
+            others.fold(counts.ready.to_string(), |text, (count, state)| {
+                format!("{text}, and {count} {state}")
+            }),
+        );
+        if counts.ready > 0 {
+            let way = if snapshot.through_service { ", through the Service" } else { "" };
+            section.add("scraped", format!("{} in the last round{way}", snapshot.scraped));
+        }
+        for failing in &snapshot.failing {
+            section.add("failing", format!("{}: {}", failing.pod, failing.cause));
+        }
+        let unnamed = (snapshot.failing_count as usize).saturating_sub(snapshot.failing.len());
+        if unnamed > 0 {
+            section.add("failing", format!("and {unnamed} more"));
+        }
+        if let Some((route, plan)) = plan.and_then(|plan| Some((plan.route?, plan))) {
+            let way = match route.mode {
+                RouteMode::Serve => "goes straight to the pods",
+                RouteMode::Proxy => "goes through activators",
+            };
+            let excess = plan.decision.as_ref().filter(|_| counts.ready > 0);
+            let excess =
+                excess.map(|it| format!("; the excess burst capacity is {}", it.excess_burst_capacity));
+            section.add("traffic", format!("{way}{}", excess.unwrap_or_default()));
+        }
+        section
+    }
+
+    fn settings(&self) -> Section {
+        let mut section = Section::new("Settings, by origin");
+        for (origin, settings) in &self.snapshot.sources {
+            let mut label = match origin {
+                Origin::Annotation => "annotation",
+                Origin::Spec => "spec",
+                Origin::Config => "ConfigMap",
+                Origin::Default => "default",
+            };
+            let settings = settings.iter().map(|(key, value)| format!("{key}={value}"));
+            if *origin == Origin::Default {
+                section.add(label, Vec::from_iter(settings).join(", "));
+            } else {
+                settings.for_each(|setting| section.add(std::mem::take(&mut label), setting));
+            }
+        }
+        section
+    }
+}
