@@ -2,17 +2,20 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use bellows_policy::ScalingMetric::{self, Concurrency, Rps};
+use bellows_policy::{
+    Mode,
+    ScalingMetric::{self, Concurrency, Rps},
+};
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, EncodeLabelSet, NoLabelSet},
     metrics::MetricType,
 };
 
-use super::{Effective, PodSeries, Row, ScrapeTime, Traffic};
+use super::{Effective, Phase, PodSeries, Row, ScrapeTime, Traffic};
 
 /// A copy of the engine's state, which is encoded off its thread.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Exposition {
     pub(crate) workloads: Vec<(Row, Vec<PodSeries>)>,
     pub(crate) extra_labels: Vec<String>,
@@ -147,7 +150,22 @@ impl Collector for Exposition {
         let working = rows().map(|row| (identity(row), f64::from(row.ready != bellows_crds::Truth::False)));
         gauge(&mut encoder, "bellows_metric_ready", "0 while the Metric's Ready is False.", working)?;
 
-        let mut census = BTreeMap::<_, f64>::new();
+        let overridden = rows().filter_map(|row| {
+            let mode = match row.settings?.mode {
+                Mode::Auto => return None,
+                Mode::Off => "off",
+                Mode::Emergency => "emergency",
+            };
+            Some(((identity(row), [("mode", mode)]), 1.0))
+        });
+        gauge(&mut encoder, "bellows_mode_override", "1 while bellows-mode is not auto.", overridden)?;
+
+        // Empty cells are served too, so that a sum over some of them is 0 rather than absent.
+        let phases = [Phase::Collecting, Phase::Activating, Phase::Active, Phase::Deactivating, Phase::Zero];
+        let mut census: BTreeMap<_, f64> = [Traffic::Idle, Traffic::Stable, Traffic::Panic]
+            .into_iter()
+            .flat_map(|mode| phases.map(|phase| ((mode, phase), 0.0)))
+            .collect();
         rows().for_each(|row| *census.entry((row.mode, row.phase)).or_default() += 1.0);
         let word = |name: &dyn fmt::Debug| format!("{name:?}").to_lowercase();
         let census = census
@@ -186,7 +204,7 @@ impl Exposition {
                     .map(|(name, value)| (name.as_str(), &**value));
                 count(identity(row).into_iter().chain(extra).collect(), series.counts[index])?;
             }
-            if self.overflow != [0, 0] {
+            if !self.extra_labels.is_empty() {
                 count(vec![("overflow", "true")], self.overflow[index])?;
             }
         }

@@ -5,6 +5,7 @@ use std::{
     fmt,
     io::{self, BufWriter, Write},
     sync::Arc,
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -16,7 +17,10 @@ use http::{
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
 use prometheus_client::{encoding::text::encode, registry::Registry};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::{
+    sync::{Semaphore, mpsc},
+    time::timeout,
+};
 
 use super::Instruments;
 use crate::{
@@ -27,6 +31,8 @@ use crate::{
 const CHUNK_BYTES: usize = 64 << 10;
 /// Each page being sent holds a copy of every workload's figures.
 static PAGES_AT_ONCE: Semaphore = Semaphore::const_new(4);
+/// A client that stops reading gives up its place after this long.
+const SEND_WITHIN: Duration = Duration::from_secs(60);
 
 pub(crate) async fn serve_metrics(
     request: Request<Incoming>,
@@ -39,14 +45,23 @@ pub(crate) async fn serve_metrics(
     let Ok(permit) = PAGES_AT_ONCE.try_acquire() else {
         return text(StatusCode::SERVICE_UNAVAILABLE, "too many scrapes at once");
     };
+    // A page without the workloads would pass for a healthy replica that has none.
+    let Some(exposition) = inspector.ask(|engine| engine.exposition()).await else {
+        return text(StatusCode::SERVICE_UNAVAILABLE, "the controller is not answering yet; see its log");
+    };
     let mut registry = Registry::default();
     instruments.register(&mut registry);
-    registry
-        .register_collector(Box::new(inspector.ask(|engine| engine.exposition()).await.unwrap_or_default()));
+    registry.register_collector(Box::new(exposition));
 
     let encodings = request.headers().get(ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
-    let gzip = encodings.is_some_and(|encodings| encodings.split(',').any(|it| it.trim() == "gzip"));
-    let (sender, mut chunks) = mpsc::channel(2);
+    let gzip = encodings.is_some_and(accepts_gzip);
+    let ((sender, mut encoded), (relay, mut chunks)) = (mpsc::channel(1), mpsc::channel(1));
+    // The encoding thread cannot wait with a deadline, so this hangs up on it.
+    tokio::spawn(timeout(SEND_WITHIN, async move {
+        while let Some(chunk) = encoded.recv().await
+            && relay.send(chunk).await.is_ok()
+        {}
+    }));
     tokio::task::spawn_blocking(move || {
         let (_permit, sink) = (permit, Chunks(sender));
         // An error means that the client has gone.
@@ -63,6 +78,14 @@ pub(crate) async fn serve_metrics(
         response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
     }
     response
+}
+
+fn accepts_gzip(encodings: &str) -> bool {
+    encodings.split(',').any(|encoding| {
+        let (name, weight) = encoding.split_once(';').unwrap_or((encoding, ""));
+        let weight = weight.trim().strip_prefix("q=").and_then(|weight| weight.parse::<f32>().ok());
+        name.trim().eq_ignore_ascii_case("gzip") && weight != Some(0.0)
+    })
 }
 
 /// Dropping `sink` at the end flushes it, and ends a gzip stream.

@@ -13,7 +13,7 @@ use std::{
 use crate::key::Key;
 
 const BOUNDS: [f64; 15] =
-    [0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 7.5, 10.0, f64::MAX];
+    [0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1.0, 2.5, 5.0, 7.5, 10.0, f64::INFINITY];
 
 /// The namespace, the Knative Service and the Configuration.
 type Owner = [Box<str>; 3];

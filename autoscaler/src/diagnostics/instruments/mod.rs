@@ -1,5 +1,7 @@
 //! The process-wide counters and histograms.
 
+mod process;
+
 use std::time::Duration;
 
 use prometheus_client::{
@@ -13,6 +15,30 @@ use prometheus_client::{
 };
 
 use crate::write::{Lane, WriteError};
+
+/// `increase()` misses the first event of a series that starts at 1, so these start at 0.
+const SCRAPE_CAUSES: [&str; 9] = [
+    "no_port",
+    "connect",
+    "timeout",
+    "protocol",
+    "status",
+    "malformed",
+    "too_large",
+    "no_match",
+    "bad_value",
+];
+const DROP_REASONS: [&str; 8] = [
+    "undecodable",
+    "too_large",
+    "implausible",
+    "future",
+    "expired",
+    "overload",
+    "undeliverable",
+    "unknown_workload",
+];
+const WRITE_RESULTS: [&str; 5] = ["ok", "throttled", "conflict", "refused", "failed"];
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -35,7 +61,7 @@ pub(crate) struct Instruments {
 impl Instruments {
     pub(crate) fn new() -> Self {
         let doubling = |start, count| Histogram::new(exponential_buckets(start, 2.0, count));
-        Self {
+        let instruments = Self {
             step_size: Family::new_with_constructor(|| Histogram::new(exponential_buckets(1.0, 2.0, 11))),
             sample_to_write: doubling(0.001, 15),
             panic_length: doubling(4.0, 12),
@@ -48,7 +74,22 @@ impl Instruments {
             stats_connections: Gauge::default(),
             writes: Family::default(),
             events_dropped: Counter::default(),
+        };
+        for direction in ["up", "down"] {
+            drop(instruments.step_size.get_or_create(&[("direction", direction)]));
         }
+        for cause in SCRAPE_CAUSES {
+            drop(instruments.scrape_failures.get_or_create(&[("cause", cause)]));
+        }
+        for reason in DROP_REASONS {
+            drop(instruments.stats_dropped.get_or_create(&[("reason", reason)]));
+        }
+        for lane in Lane::ALL {
+            for result in WRITE_RESULTS {
+                drop(instruments.writes.get_or_create(&[("kind", lane.name()), ("result", result)]));
+            }
+        }
+        instruments
     }
 
     pub(crate) fn scaled(&self, from: u32, to: u32, delay: Duration) {
@@ -79,6 +120,7 @@ impl Instruments {
     }
 
     pub(super) fn register(&self, registry: &mut Registry) {
+        registry.register_collector(Box::new(process::Process));
         let registry = registry.sub_registry_with_prefix("bellows");
         registry.register("scale_step_pods", "Pods added or removed by one write", self.step_size.clone());
         let histograms = [
