@@ -12,7 +12,7 @@ use crate::wait::eventually;
 
 /// The resources that go by their plural name alone, by API version.
 const KNOWN: [(&str, &[&str]); 8] = [
-    ("v1", &["configmaps", "events", "namespaces", "pods", "services"]),
+    ("v1", &["configmaps", "events", "namespaces", "nodes", "pods", "services"]),
     ("apps/v1", &["deployments", "replicasets", "statefulsets"]),
     ("apiextensions.k8s.io/v1", &["customresourcedefinitions"]),
     ("autoscaling/v2", &["horizontalpodautoscalers"]),
@@ -22,11 +22,12 @@ const KNOWN: [(&str, &[&str]); 8] = [
     ("networking.internal.knative.dev/v1alpha1", &["serverlessservices"]),
 ];
 
-const CLUSTER_WIDE: [&str; 5] = [
+const CLUSTER_WIDE: [&str; 6] = [
     "clusterrolebindings",
     "clusterroles",
     "customresourcedefinitions",
     "namespaces",
+    "nodes",
     "subjectaccessreviews",
 ];
 
