@@ -1,0 +1,146 @@
+//! Shows Bellows scaling a plain Deployment through a burst of real HTTP requests, on a real control
+//! plane.
+//!
+//! The harness ties its processes and files to the life of this one, so Ctrl-C needs no handler.
+
+mod table;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use bellows_test::{Bellows, Cluster, Options, Profile, Traffic, Workload, assets, eventually, run, seconds};
+use clap::Parser;
+use tokio::time::{Instant, MissedTickBehavior, interval};
+
+use crate::table::Reading;
+
+const NAMESPACE: &str = "demo";
+const NAME: &str = "web";
+/// Requests in flight that each pod should carry.
+const TARGET: usize = 10;
+const STABLE_WINDOW: Duration = seconds(20);
+const PANIC_WINDOW: Duration = seconds(4);
+const POD_START: Duration = seconds(2);
+const REQUEST_TIME: Duration = seconds(1);
+const ROW_PERIOD: Duration = seconds(2);
+/// About an hour.
+const KEPT_CYCLES: usize = 40;
+
+/// A stretch of constant load.
+struct Phase {
+    story: &'static str,
+    concurrency: usize,
+    rows: usize,
+}
+
+const CYCLE: [Phase; 3] = [
+    Phase { story: "Steady: the stable average sets the count", concurrency: 16, rows: 11 },
+    Phase { story: "Burst: the panic average takes over, and no pod is removed", concurrency: 96, rows: 16 },
+    Phase { story: "Calm: pods go as the stable average falls", concurrency: 5, rows: 17 },
+];
+
+/// Runs Bellows on a local control plane and sends a sample app through a burst of load.
+#[derive(Parser)]
+struct Args {
+    /// Repeats the load cycle for about an hour, to leave time for looking around
+    #[arg(long)]
+    keep: bool,
+}
+
+fn main() -> Result<()> {
+    run(demo(Args::parse()))
+}
+
+async fn demo(args: Args) -> Result<()> {
+    println!("[1/4] Building bellows");
+    let binary = Profile::Debug.binary().await?;
+    println!("[2/4] Starting etcd, kube-apiserver and kube-controller-manager");
+    let cluster = Cluster::start(Options::default()).await?;
+    println!("[3/4] Installing the CRDs and starting bellows");
+    cluster.install_bellows_crds().await?;
+    let bellows = Bellows::on(cluster.plane()).start().await?;
+    println!("[4/4] Creating the Deployment, Service and PodAutoscaler {NAMESPACE}/{NAME}");
+    cluster.plane().create_namespace(NAMESPACE).await?.create(workload()).await?;
+
+    let pods = cluster.node().pods(NAMESPACE, NAME);
+    pods.wait_ready(1, seconds(60)).await?;
+    let read = async || {
+        bellows.ensure_running()?;
+        Reading::of(&bellows.metrics().await?, NAMESPACE, NAME)
+    };
+    eventually("the workload's metrics", seconds(60), read).await?;
+    introduce(&cluster, &bellows, &binary).await?;
+
+    let traffic = Traffic::new(pods, REQUEST_TIME)?;
+    let (start, mut ticks) = (Instant::now(), interval(ROW_PERIOD));
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    ticks.tick().await;
+    for _ in 0..if args.keep { KEPT_CYCLES } else { 1 } {
+        println!("\n{}", table::heading());
+        for phase in &CYCLE {
+            println!("── {}", phase.story);
+            traffic.set_concurrency(phase.concurrency);
+            for _ in 0..phase.rows {
+                ticks.tick().await;
+                bellows.ensure_running()?;
+                match read().await {
+                    Ok(reading) => println!("{}", reading.row(start.elapsed(), phase.concurrency)),
+                    // Someone looking around may have edited or deleted the workload.
+                    Err(error) => println!("No reading: {error:#}"),
+                }
+            }
+        }
+    }
+
+    println!("\n{} requests were served and {} failed.", traffic.completed(), traffic.failed());
+    ensure!(traffic.completed() > 0, "the sample app served nothing");
+    if !args.keep {
+        println!("To keep it running while you look around: cargo run --bin demo -- --keep");
+    }
+    Ok(())
+}
+
+fn workload() -> Workload {
+    let panic_percentage = 100 * PANIC_WINDOW.as_secs() / STABLE_WINDOW.as_secs();
+    Workload::plain(NAME)
+        .sample_app()
+        .start_delay(POD_START)
+        .setting("target", &TARGET.to_string())
+        .setting("target-utilization-percentage", "100")
+        .setting("window", &format!("{}s", STABLE_WINDOW.as_secs()))
+        .setting("panic-window-percentage", &panic_percentage.to_string())
+        // At the default of 200, the step from one pod to two would already be a panic.
+        .setting("panic-threshold-percentage", "250")
+        .setting("max-scale", "20")
+}
+
+async fn introduce(cluster: &Cluster, bellows: &Bellows, binary: &Path) -> Result<()> {
+    let kubectl = quoted(&std::path::absolute(assets::program("kubectl").await?)?);
+    println!(
+        "
+While this runs, try these in another terminal. Ctrl-C here stops and removes everything.
+
+    export KUBECONFIG={kubeconfig}
+    {kubectl} get metrics -n {NAMESPACE}
+    {kubectl} get podautoscalers,deployments -n {NAMESPACE}
+    {binary} explain {NAME} -n {NAMESPACE}
+
+The live page is at http://{ip}:8008/ and the figures below come from http://{ip}:9090/metrics.
+
+Load is requests in flight, and each pod should carry {TARGET}. The stable average covers \
+{STABLE_WINDOW:?} and the panic
+average {PANIC_WINDOW:?}. A pod takes {POD_START:?} to start: █ is ready and ░ is on its way.",
+        kubeconfig = quoted(cluster.plane().kubeconfig()),
+        binary = quoted(binary),
+        ip = bellows.ip(),
+    );
+    Ok(())
+}
+
+/// A path as one word for a shell.
+fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
