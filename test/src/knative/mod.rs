@@ -9,5 +9,5 @@ mod services;
 pub use self::activator::Activator;
 pub use self::rbac::rules;
 pub use self::reporter::Reporter;
-pub use self::serverless::{ServerlessServices, serverless_service_crd};
+pub use self::serverless::{ServerlessServices, serverless_service_crd, serverless_service_status};
 pub use self::services::{Probe, Services};

@@ -40,6 +40,13 @@ pub fn serverless_service_crd() -> Value {
     })
 }
 
+/// The status that [`ServerlessServices`] would give this new object, and so would leave alone.
+pub fn serverless_service_status(object: &Value, has_ready_pod: bool) -> serde_json::Result<Value> {
+    let mut object: DynamicObject = serde_json::from_value(object.clone())?;
+    object.metadata.generation = Some(1);
+    Ok(status(&object, has_ready_pod))
+}
+
 type Modes = Arc<Mutex<HashMap<Key, Vec<String>>>>;
 
 /// Keeps each ServerlessService's status in step with its mode and with the ready pods of the
