@@ -87,6 +87,7 @@ impl Policy {
         if settings.mode == Mode::Off {
             plan.replicas = None;
         }
+        self.rule.current = plan.replicas;
         let holds = plan.adjustments.iter().map(|adjustment| adjustment.until);
         let timers = [keeps_ticking.then_some(self.next_tick), plan.zero.and_then(Zero::until)];
         plan.next = holds.chain(timers).flatten().min();

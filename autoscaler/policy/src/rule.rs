@@ -14,6 +14,9 @@ pub struct Rule {
     standing: u32,
     /// A floor, and its end, while the windows refill after a restart.
     restart: Option<(u32, Time)>,
+    /// The count that the workload is heading for, if known. The scale-down rate slows a fall from
+    /// there, but does not undo one because pods that were starting have turned ready.
+    pub(crate) current: Option<u32>,
 }
 
 /// A decision that has not yet changed the rule's memory.
@@ -53,7 +56,7 @@ impl Rule {
             lasts.then_some(Panic { since, last_over: Some(last_over), peak, ..panic })
         });
         let restart = Some((replicas, now + settings.stable_window));
-        Self { decision: None, panic, delay, standing: replicas, restart }
+        Self { decision: None, panic, delay, standing: replicas, restart, current: None }
     }
 
     /// The latest decision, which stands until there is data for another.
@@ -129,7 +132,8 @@ impl Rule {
         let has_load = count.value > 0;
         let basis = f64::from(ready.max(1));
         if settings.reachable {
-            count.at_least((basis / settings.max_scale_down_rate) as u32, Limit::ScaleDownRate);
+            let floor = (basis / settings.max_scale_down_rate) as u32;
+            count.at_least(floor.min(self.current.unwrap_or(floor)), Limit::ScaleDownRate);
         }
         count.at_most(pods(settings.max_scale_up_rate * basis), Limit::ScaleUpRate);
         if let Some(floor) = settings.activation_scale.filter(|_| has_load) {

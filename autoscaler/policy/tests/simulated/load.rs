@@ -176,3 +176,12 @@ fn a_huge_target_does_not_overflow_into_proxy_mode() {
     assert_eq!(world.mode(), Some(RouteMode::Serve));
     assert_eq!(world.plan.decision.unwrap().excess_burst_capacity, i32::MAX);
 }
+
+#[test]
+fn pods_that_turn_ready_after_a_fall_do_not_undo_it() {
+    let mut world = World::steady(settings(), 5.0);
+    assert_eq!(world.plan.replicas, Some(1));
+    world.ready = 6;
+    world.step();
+    assert_eq!(world.plan.replicas, Some(1));
+}
