@@ -79,6 +79,8 @@ pub(crate) struct Cluster {
     /// The labels of each node.
     pub(crate) nodes: HashMap<Box<str>, Json>,
     pub(crate) synced: HashSet<Kind>,
+    /// The kinds whose watch is failing.
+    pub(crate) broken: HashSet<Kind>,
     /// The autoscalers of each scale target.
     claims: HashMap<Topic, Vec<Claim>>,
     claimed: HashMap<(Kind, Key), Topic>,
@@ -102,6 +104,7 @@ impl Cluster {
             deployments: HashMap::new(),
             nodes: HashMap::new(),
             synced: HashSet::new(),
+            broken: HashSet::new(),
             claims: HashMap::new(),
             claimed: HashMap::new(),
         }

@@ -7,7 +7,10 @@ use kube::{
     Api, Client,
     runtime::{watcher, watcher::Event},
 };
-use tokio::sync::mpsc;
+use tokio::{
+    sync::mpsc,
+    time::{sleep, timeout},
+};
 use tracing::{info, warn};
 
 use super::{Kind, Raw};
@@ -15,6 +18,12 @@ use crate::key::Key;
 
 /// The longest pause after an error. It bounds how long the caches stay stale after an outage.
 const MAX_PAUSE: Duration = Duration::from_secs(2);
+/// How often to ask again for something optional that is forbidden.
+const MAX_PAUSE_FORBIDDEN: Duration = Duration::from_secs(30);
+/// A watch that resumes says nothing, so it counts as mended once it has not failed for this long.
+const QUIET: Duration = Duration::from_secs(3);
+/// Watches are renewed this often, which ends one whose API server has vanished without a word.
+const WATCH_SECONDS: u32 = 30;
 const PAGE_SIZE: u32 = 250;
 
 #[derive(Debug)]
@@ -25,6 +34,8 @@ pub(crate) enum Change {
     Deleted(Key),
     /// Every object has been sent once.
     Synced,
+    /// Whether changes are being missed.
+    Broken(bool),
 }
 
 /// Sends the changes to `kind` until the receiver goes away. After a new list, objects that
@@ -40,12 +51,30 @@ pub(crate) async fn watch(
         Some(namespace) => Api::namespaced_with(client, namespace, &resource),
         None => Api::all_with(client, &resource),
     };
-    let mut config = watcher::Config::default().page_size(PAGE_SIZE);
+    let mut config = watcher::Config::default().page_size(PAGE_SIZE).timeout(WATCH_SECONDS);
     config.label_selector = kind.label_selector().map(Into::into);
     let mut events = pin!(watcher(api, config));
     let (mut known, mut unconfirmed) = (HashSet::new(), HashSet::new());
     let mut trouble = Trouble { kind, reported: None, pause: Duration::ZERO };
-    while let Some(event) = events.next().await {
+    let (mut broken, mut listing) = (false, false);
+    loop {
+        let event =
+            if broken && !listing { timeout(QUIET, events.next()).await } else { Ok(events.next().await) };
+        let event = match event {
+            Ok(Some(event)) => event,
+            Ok(None) => return,
+            Err(_) => {
+                broken = false;
+                trouble.clear();
+                let _ = sink.send((kind, Change::Broken(false))).await;
+                continue;
+            }
+        };
+        listing = matches!(event, Ok(Event::Init | Event::InitApply(_)));
+        // Only a change, or a complete list, shows that the watch is current again.
+        if !listing && std::mem::replace(&mut broken, event.is_err()) != event.is_err() {
+            let _ = sink.send((kind, Change::Broken(broken))).await;
+        }
         let mut note = |raw: &Raw| {
             let key = raw.key();
             unconfirmed.remove(&key);
@@ -69,7 +98,7 @@ pub(crate) async fn watch(
                 if trouble.report(&error) && sink.send((kind, Change::Synced)).await.is_err() {
                     return;
                 }
-                tokio::time::sleep(trouble.pause).await;
+                sleep(trouble.pause.mul_f64(1.0 - fastrand::f64() / 4.0)).await;
                 continue;
             }
         };
@@ -102,8 +131,9 @@ impl Trouble {
             _ => 0,
         };
         let loss = self.kind.optional_for().filter(|_| code == 403);
-        let pause = (self.pause * 2).clamp(MAX_PAUSE / 20, MAX_PAUSE);
-        self.pause = if loss.is_some() { MAX_PAUSE * 15 } else { pause };
+        let longest = if loss.is_some() { MAX_PAUSE_FORBIDDEN } else { MAX_PAUSE };
+        // kube does not pass on the Retry-After of a 429, which is usually a second.
+        self.pause = (self.pause * 2).clamp(if code == 429 { MAX_PAUSE } else { MAX_PAUSE / 20 }, longest);
         // 410 only says that the watch has fallen behind, and a new list follows.
         if code == 410 || self.reported.replace(code) == Some(code) {
             return false;

@@ -25,6 +25,8 @@ impl Engine {
             self.next_sweep = self.outlets.pod_labels.sweep_period().map(|period| self.now + period);
             if self.outlets.pod_labels.needs_nodes() {
                 self.watch(Kind::Node);
+            } else {
+                self.stop_watching_nodes();
             }
             problems
         } else if name == self.process.logging_config {

@@ -21,7 +21,7 @@ use bellows_policy::Time;
 use kube::Client;
 use tokio::{
     sync::{mpsc, watch},
-    task::JoinSet,
+    task::{AbortHandle, JoinSet},
     time::sleep_until,
 };
 
@@ -92,7 +92,10 @@ pub(crate) struct Engine {
     cluster: Cluster,
     outlets: Outlets,
 
-    watching: HashSet<Kind>,
+    watching: HashMap<Kind, AbortHandle>,
+    /// Objects known only from the answer to their creation. If one is deleted before its watch has
+    /// seen it, only the next list can tell.
+    unwatched: HashSet<(Kind, Key)>,
     changes: mpsc::Sender<(Kind, Change)>,
     synced: watch::Sender<bool>,
     directory: Directory,
@@ -154,7 +157,8 @@ impl Engine {
             api: Api::new(client.clone()),
             router: Router::new(clock, stats),
             cluster: Cluster::new(),
-            watching: HashSet::new(),
+            watching: HashMap::new(),
+            unwatched: HashSet::new(),
             entries: HashMap::new(),
             keys: HashMap::new(),
             last_id: 0,

@@ -20,13 +20,23 @@ pub(super) fn kinds_for(is_revision: bool, has_autoscaler: bool) -> &'static [Ki
 impl Engine {
     /// Starts to watch `kind`, unless it is being watched.
     pub(super) fn watch(&mut self, kind: Kind) {
-        if self.watching.insert(kind) {
+        if !self.watching.contains_key(&kind) {
             let namespace = match kind {
                 Kind::ConfigMap => Some(self.process.system_namespace.clone()),
                 Kind::Node => None,
                 _ => self.process.namespace.clone(),
             };
-            tokio::spawn(cluster::watch(self.client.clone(), kind, namespace, self.changes.clone()));
+            let task =
+                tokio::spawn(cluster::watch(self.client.clone(), kind, namespace, self.changes.clone()));
+            self.watching.insert(kind, task.abort_handle());
+        }
+    }
+
+    pub(super) fn stop_watching_nodes(&mut self) {
+        if let Some(task) = self.watching.remove(&Kind::Node) {
+            task.abort();
+            self.cluster.nodes = Default::default();
+            self.cluster.synced.remove(&Kind::Node);
         }
     }
 
@@ -35,7 +45,14 @@ impl Engine {
     }
 
     pub(super) fn take_change(&mut self, kind: Kind, change: Change) {
+        if let Change::Listed(key, _) | Change::Applied(key, _) | Change::Deleted(key) = &change
+            && !self.unwatched.is_empty()
+        {
+            self.unwatched.remove(&(kind, key.clone()));
+        }
         match change {
+            Change::Broken(true) => drop(self.cluster.broken.insert(kind)),
+            Change::Broken(false) => drop(self.cluster.broken.remove(&kind)),
             Change::Listed(key, raw) => self.store(kind, key, Some(*raw)),
             Change::Applied(key, raw) => {
                 if self
@@ -55,7 +72,10 @@ impl Engine {
                     }
                 }
             }
-            Change::Synced => {}
+            Change::Synced => {
+                let unlisted: Vec<_> = self.unwatched.extract_if(|(of, _)| *of == kind).collect();
+                unlisted.into_iter().for_each(|(_, key)| self.store(kind, key, None));
+            }
         }
     }
 

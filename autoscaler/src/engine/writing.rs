@@ -77,18 +77,24 @@ impl Engine {
             Lane::AutoscalerStatus => Kind::Autoscaler,
             Lane::Event => return,
         };
-        match result {
-            Ok(raw) => {
-                let (key, may_be_new) = (raw.key(), matches!(lane, Lane::Route | Lane::Metric));
-                if self.version(kind, &key).map_or(may_be_new, |known| known.precedes(&raw.version())) {
-                    self.store(kind, key, Some(raw));
-                }
+        let raw = match result {
+            Ok(raw) => raw,
+            // Its deletion may even have been seen before the answer to its creation.
+            Err(error) if error.code == 404 && self.unwatched.remove(&(kind, key.clone())) => {
+                return self.store(kind, key, None);
             }
-            // A child that was deleted right after its creation is known only from that answer.
-            Err(error) if error.code == 404 && matches!(kind, Kind::Route | Kind::Metric) => {
-                self.store(kind, key, None)
+            Err(_) => return,
+        };
+        let key = raw.key();
+        let is_news = match self.version(kind, &key) {
+            Some(known) => known.precedes(&raw.version()),
+            None => matches!(lane, Lane::Route | Lane::Metric),
+        };
+        if is_news {
+            if self.version(kind, &key).is_none() {
+                self.unwatched.insert((kind, key.clone()));
             }
-            Err(_) => {}
+            self.store(kind, key, Some(raw));
         }
     }
 }

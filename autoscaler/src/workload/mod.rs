@@ -30,7 +30,7 @@ use bellows_policy::{Load, Plan, Time};
 use self::{collection::Collection, journal::Journal, pods::Pods, scaling::Scaling};
 pub(crate) use self::{pods::PodCounts, probe::Prober};
 use crate::{
-    cluster::{Cluster, Objects, Topic},
+    cluster::{Cluster, Kind, Objects, Topic},
     diagnostics::{Instruments, PodLabels, PodLedger, ScrapeTimes},
     key::Key,
     stats::Pushed,
@@ -169,7 +169,11 @@ impl Workload {
 
     /// Reads the windows and plans. Returns whether anything that is written may have changed.
     pub(crate) fn step(&mut self, context: Context) -> bool {
-        self.load = self.collection.read(context.now);
+        // Pods that start while their watch is failing take load that nobody scrapes.
+        let pods = if self.is_revision { Kind::RevisionPod } else { Kind::PlainPod };
+        let is_blind = context.cluster.broken.contains(&pods);
+        let load = self.collection.read(context.now);
+        self.load = load.map(|load| Load { poor_coverage: load.poor_coverage || is_blind, ..load });
         let scraped = !self.spec.scrape_target.is_empty();
         let mut changed = self.lanes.wake(context.now);
         if let Some(scaling) = &mut self.scaling {

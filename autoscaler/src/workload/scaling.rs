@@ -15,6 +15,7 @@ use crate::{
 
 /// Only Deployments are watched. Other kinds are read this often, and when their ready pods change.
 const REREAD_AFTER: Duration = Duration::from_secs(30);
+const MAX_UNSEEN: usize = 4;
 /// How long an edit of the replicas by someone else stays in the status.
 const EDIT_SHOWN_FOR: Duration = Duration::from_secs(600);
 
@@ -25,8 +26,8 @@ pub(super) struct Scaling {
     pub(super) plan: Option<Plan>,
     /// The target's `spec.replicas`, once known.
     pub(super) replicas: Option<u32>,
-    /// The count that was last sent, whether or not that write has returned.
-    pub(super) sent: Option<u32>,
+    /// The counts that were sent and have not been seen yet. A write that timed out may still land.
+    sent: Vec<u32>,
     /// The count that the API server last accepted from this process.
     pub(super) applied: Option<u32>,
     /// Since when the plan has differed from the replicas.
@@ -57,7 +58,7 @@ impl Scaling {
             policy: None,
             plan: None,
             replicas: None,
-            sent: None,
+            sent: Vec::new(),
             applied: None,
             differs_since: None,
             read_at: None,
@@ -93,7 +94,8 @@ impl Scaling {
         let before = std::mem::replace(&mut self.replicas, replicas);
         self.read_at = self.read_at.map(|_| context.now + REREAD_AFTER);
         let (before, count, planned) = (before?, replicas?, self.plan.as_ref()?.replicas?);
-        let is_ours = self.sent.take_if(|sent| *sent == count).is_some();
+        let is_ours =
+            self.sent.iter().position(|&sent| sent == count).map(|at| self.sent.drain(..=at)).is_some();
         if is_ours || count == before || count == planned || self.obstacle.is_some() || context.outlets.shadow
         {
             return None;
@@ -104,6 +106,12 @@ impl Scaling {
         );
         self.edit = Some((message.as_str().into(), context.now + EDIT_SHOWN_FOR));
         Some(Note::warning("ReplicasEdited", message))
+    }
+
+    pub(super) fn sending(&mut self, count: u32) {
+        self.sent.retain(|&sent| sent != count);
+        self.sent.drain(..self.sent.len().saturating_sub(MAX_UNSEEN - 1));
+        self.sent.push(count);
     }
 
     /// Takes the outcome of a read or write of the scale subresource.

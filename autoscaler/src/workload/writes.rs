@@ -58,7 +58,9 @@ impl Workload {
             && count.is_some_and(|count| (1..self.pods.counts.ready).contains(&count));
         let before = if shrinks { self.deletion_costs() } else { Vec::new() };
         self.note_scale_write(count);
-        self.scaling.as_mut()?.sent = count;
+        if let Some(count) = count {
+            self.scaling.as_mut()?.sending(count);
+        }
         Some(Write::Scale { namespace: self.key.namespace().into(), target, count, before })
     }
 

@@ -3,7 +3,10 @@
 use std::{
     collections::HashMap,
     fmt,
+    future::poll_fn,
+    pin::pin,
     sync::{Arc, Mutex, PoisonError},
+    task::Poll,
     time::Duration,
 };
 
@@ -15,6 +18,7 @@ use http::{
 use http_body_util::BodyExt;
 use kube::{Client, Resource, core::Status};
 use serde_json::{Value, json};
+use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::{Kind, Raw};
 
@@ -119,18 +123,18 @@ impl Api {
 
     /// Returns the object as it is after the write. Nothing is sent after `limit` has passed.
     pub(crate) async fn write(&self, write: Write, limit: Duration) -> Result<Raw, WriteError> {
-        let deadline = tokio::time::Instant::now() + limit;
+        let deadline = Instant::now() + limit;
         let request = match write {
             Write::One(request) => request,
             Write::Scale { namespace, target, count, before } => {
                 let preparations =
                     before.into_iter().map(|request| self.send(request, PREPARATION.min(limit)));
                 futures::future::join_all(preparations).await;
-                let path = tokio::time::timeout_at(deadline, self.scale_path(&namespace, &target)).await;
+                let path = timeout_at(deadline, self.scale_path(&namespace, &target)).await;
                 scale_request(path.map_err(|_| WriteError::new(0, "discovery timed out"))??, count)
             }
         };
-        self.send(request, deadline.duration_since(tokio::time::Instant::now())).await
+        self.send(request, deadline.duration_since(Instant::now())).await
     }
 
     pub(crate) async fn send(&self, request: Request, limit: Duration) -> Result<Raw, WriteError> {
@@ -149,7 +153,13 @@ impl Api {
             let (head, body) = self.client.send(request).await?.into_parts();
             Ok::<_, kube::Error>((head, body.collect().await?.to_bytes()))
         };
-        let answer = tokio::time::timeout(limit, exchange).await.map_err(|_| too_late())?;
+        // The clock is read before each poll, so that a process that was frozen sends nothing late.
+        let (deadline, mut exchange) = (Instant::now() + limit, pin!(exchange));
+        let in_time = poll_fn(|context| match Instant::now() < deadline {
+            true => exchange.as_mut().poll(context).map(Some),
+            false => Poll::Ready(None),
+        });
+        let answer = timeout_at(deadline, in_time).await.ok().flatten().ok_or_else(too_late)?;
         let (head, body) = answer.map_err(|error| WriteError::new(0, error))?;
         if head.status.is_success() {
             return serde_json::from_slice(&body).map_err(|error| WriteError::new(0, error));
