@@ -1,0 +1,69 @@
+//! Settings change live, and bad ones are reported and change nothing.
+
+use anyhow::{Result, ensure};
+use bellows_test::{
+    Load, Workload, condition, config_map, consistently_eq, eventually, eventually_eq, run, seconds,
+};
+use serde_json::json;
+
+use crate::{PATIENCE, message, reaches, start, web};
+
+#[test]
+fn a_bad_annotation_keeps_the_last_good_value_even_across_a_restart() -> Result<()> {
+    run(async {
+        let (sandbox, bellows) = start().await?;
+        sandbox.pods("web").set_load(Load::concurrency(100.0));
+        sandbox.create(web("web").setting("max-scale", "3")).await?;
+        reaches(&sandbox, "web", 3).await?;
+
+        sandbox.set("web", "max-scale", "many").await?;
+        for resource in ["podautoscalers", "metrics"] {
+            let why = message(&sandbox, resource, "web", "SettingsValid", "InvalidSetting").await?;
+            assert!(why.contains("max-scale is \"many\"") && why.contains("using \"3\""), "{why}");
+        }
+        bellows.terminate().await?;
+        let _bellows = sandbox.bellows().start().await?;
+        consistently_eq("the replicas", seconds(6), 3, async || sandbox.replicas("web").await).await?;
+
+        sandbox.set("web", "max-scale", "4").await?;
+        sandbox.set("web", "targett", "1").await?;
+        reaches(&sandbox, "web", 4).await?;
+        let why = message(&sandbox, "podautoscalers", "web", "SettingsValid", "UnknownSetting").await?;
+        assert!(why.ends_with("did you mean autoscaling.knative.dev/target?"), "{why}");
+        sandbox.set("web", "targett", None).await?;
+        let is_gone =
+            async || Ok(condition(&sandbox.get("podautoscalers", "web").await?, "SettingsValid").is_null());
+        eventually_eq("the warning's end", PATIENCE, true, is_gone).await
+    })
+}
+
+#[test]
+fn the_config_is_reloaded_and_its_faults_are_reported_on_it() -> Result<()> {
+    run(async {
+        let (sandbox, _bellows) = start().await?;
+        sandbox.pods("web").set_load(Load::concurrency(20.0));
+        sandbox.create(Workload::plain("web").setting("window", "6s")).await?;
+        message(&sandbox, "podautoscalers", "web", "Ready", "True").await?;
+        sandbox
+            .create(config_map("config-autoscaler", &[("container-concurrency-target-default", "10")]))
+            .await?;
+        reaches(&sandbox, "web", 3).await?;
+
+        let bad = json!({"data": {"container-concurrency-target-default": "NaN", "stable-windw": "30s"}});
+        sandbox.patch("configmaps", "config-autoscaler", bad).await?;
+        eventually("an Event on the ConfigMap", PATIENCE, async || {
+            let text = sandbox.kubectl(&["describe", "configmap", "config-autoscaler"]).await?;
+            ensure!(
+                text.contains("default is \"NaN\"") && text.contains("did you mean stable-window?"),
+                "{text}"
+            );
+            Ok(())
+        })
+        .await?;
+        message(&sandbox, "metrics", "web", "Panicking", "False").await?;
+        consistently_eq("the replicas", seconds(4), 3, async || sandbox.replicas("web").await).await?;
+
+        sandbox.delete("configmaps", "config-autoscaler").await?;
+        reaches(&sandbox, "web", 1).await
+    })
+}
