@@ -279,7 +279,11 @@ impl Teller<'_> {
             }),
         );
         if counts.ready > 0 {
-            let way = if snapshot.through_service { ", through the Service" } else { "" };
+            let way = match (snapshot.through_service, snapshot.failing_count) {
+                (true, _) => ", through the Service",
+                (false, 0) if (1..counts.ready).contains(&snapshot.scraped) => ", as a sample",
+                (false, _) => "",
+            };
             section.add("scraped", format!("{} in the last round{way}", snapshot.scraped));
         }
         for failing in &snapshot.failing {

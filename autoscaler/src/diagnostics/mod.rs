@@ -26,7 +26,7 @@ pub(crate) use self::{
     prometheus::serve_metrics,
     row::{Detail, Overview, Phase, Row, tally},
     scrape_time::{ScrapeTime, ScrapeTimes},
-    site::{serve_site, serve_site_on},
+    site::serve_site_on,
     snapshot::{
         BySource, Digest, Effective, FailingPod, Gist, Published, Snapshot, Traffic, Unreadable, VERSION,
         digest, publish,

@@ -43,10 +43,6 @@ pub(crate) async fn serve_site_on(
     response
 }
 
-pub(crate) async fn serve_site(request: Request<Incoming>, inspector: Inspector) -> Response<Body> {
-    serve_site_on(std::net::Ipv4Addr::LOCALHOST.into(), request, inspector).await
-}
-
 /// Whether nobody else's DNS has a say in where `host` leads. A web site could otherwise point its
 /// own name at loopback, and read a forwarded port through the operator's browser.
 fn is_literal(host: &HeaderValue) -> bool {

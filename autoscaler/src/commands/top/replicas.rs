@@ -10,7 +10,7 @@ use http_body_util::{BodyExt, Empty, Limited};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper_util::rt::TokioIo;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, Client, api::Portforwarder, client::UpgradeConnectionError::ProtocolSwitch};
+use kube::{Api, Client, api::Portforwarder};
 use reqwest::Url;
 use tokio::time::timeout;
 
@@ -156,12 +156,11 @@ impl Tunnel {
                     tokio::spawn(connection);
                     return Ok(Self { forwarder, sender });
                 }
-                Err(kube::Error::UpgradeConnection(ProtocolSwitch(status))) => match status {
-                    StatusCode::FORBIDDEN => forbidden.push(namespace.as_str()),
-                    StatusCode::NOT_FOUND => {}
-                    _ => bail!("cannot forward a port to pod {pod}: the API server answered {status}"),
-                },
-                Err(error) => return Err(api::plainly(error)),
+                Err(kube::Error::Api(status)) if status.code == 403 => forbidden.push(namespace.as_str()),
+                Err(kube::Error::Api(status)) if status.code == 404 => {}
+                Err(error) => {
+                    return Err(api::plainly(error).context(format!("cannot forward a port to pod {pod}")));
+                }
             }
         }
         if !forbidden.is_empty() {

@@ -20,7 +20,7 @@ pub(super) fn lines(rows: &[Row]) -> Vec<String> {
     // Names are at most 253 long, and a formatter panics on a width beyond 65,535.
     let widths = Vec::from_iter((0..table[0].len()).map(|column| width(column).min(253)));
     let align = |line: &Vec<String>| {
-        let cells = line.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}   "));
+        let cells = line.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  "));
         String::from_iter(cells).trim_end().to_owned()
     };
     table.iter().map(align).collect()

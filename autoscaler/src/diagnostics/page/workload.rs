@@ -11,7 +11,12 @@ use crate::{
 pub(in crate::diagnostics) fn workload(detail: &Detail, view: &View) -> Markup {
     let Detail { workload: row, snapshot, points, changes } = detail;
     let (key, now, note) = (format!("{}/{}", row.namespace, row.name), snapshot.gist.at, row.note());
-    let explanation = Explanation::new(&row.name, snapshot, now);
+    let mut snapshot = snapshot.clone();
+    // A shadow run's plan has a count to write, but no write is on its way.
+    if let Some(plan) = snapshot.plan.as_mut().filter(|_| row.floor.is_none()) {
+        plan.replicas = None;
+    }
+    let explanation = Explanation::new(&row.name, &snapshot, now);
     let content = html! {
         h1 { (row.name) " " (mode_badge(row)) }
         p.verdict { (explanation.verdict) }
