@@ -1,0 +1,9 @@
+//! What an operator can find out: through kubectl, `explain`, `top` and the live page.
+
+mod explain;
+mod modes;
+mod operator;
+mod page;
+mod situations;
+mod surprises;
+mod top;

@@ -1,0 +1,124 @@
+//! The live page, over HTTP and in a browser.
+
+use std::{ffi::OsString, process::Stdio};
+
+use anyhow::{Context, Result, ensure};
+use bellows_test::{Bellows, Load, Metric, Sandbox, eventually, http_client, run};
+use serde_json::Value;
+
+use crate::operator::{SOON, has, quick, url};
+
+const HOSTILE: &str = "</dd><img src=x><script>document.title='broken'</script>";
+
+async fn shows(bellows: &Bellows, path: &str, parts: &[&str]) -> Result<String> {
+    eventually(path, SOON, async || {
+        let page = bellows.diagnostics(path).await?;
+        has(&page, parts).map(|()| page)
+    })
+    .await
+}
+
+/// Causes a panic in a workload with markup in its signal, and gives the path of its page.
+async fn hostile_panic(sandbox: &Sandbox, bellows: &Bellows) -> Result<String> {
+    let signal = format!("http_requests_in_flight{{route!=\"{HOSTILE}\"}}");
+    sandbox.pods("web").set_load(Load::concurrency(30.0).with_rps(10.0));
+    sandbox.create(quick("web").setting("bellows-signal", &signal)).await?;
+    let path = format!("/workloads/{}/web", sandbox.name());
+    shows(bellows, &path, &["class=\"shade\"", "panic started"]).await?;
+    Ok(path)
+}
+
+#[test]
+fn a_workload_has_a_chart_over_its_decisions_and_the_same_as_json() -> Result<()> {
+    run(async {
+        let sandbox = Sandbox::new().await?;
+        let bellows = sandbox.bellows().start().await?;
+        let path = hostile_panic(&sandbox, &bellows).await?;
+        shows(&bellows, "/", &[&format!("href=\"{path}\"")]).await?;
+        let page = shows(&bellows, &path, &["<svg", "Decisions", "&lt;/dd&gt;&lt;img src=x&gt;"]).await?;
+        assert!(!page.contains("<img") && !page.contains("<script") && !page.contains("://"));
+
+        let detail: Value = serde_json::from_str(&bellows.diagnostics(&format!("/api{path}")).await?)?;
+        assert!(detail["points"].as_array().context("no points")?.iter().any(|it| it["panicking"] == true));
+        has(&detail["changes"].to_string(), &["panic started"])
+    })
+}
+
+#[test]
+fn the_list_is_filtered_and_limited() -> Result<()> {
+    run(async {
+        let sandbox = Sandbox::new().await?;
+        let bellows = sandbox.bellows().start().await?;
+        for name in ["cart-a", "cart-b", "cart-c", "search"] {
+            sandbox.create(Metric::new(name).scrape_target("")).await?;
+        }
+        shows(&bellows, "/", &["4 workloads", "http-equiv=\"refresh\""]).await?;
+        let page = shows(&bellows, "/?q=CART+idle&limit=2", &["the first 2 of 3"]).await?;
+        assert_eq!(page.matches("href=\"/workloads/").count(), 2);
+        let page =
+            shows(&bellows, "/?paused&q=%22%3E%3Cb%3E&limit=x", &["value=\"&quot;&gt;&lt;b&gt;\""]).await?;
+        assert!(page.contains("No workload matches") && !page.contains("refresh"));
+        Ok(())
+    })
+}
+
+#[test]
+fn the_port_is_read_only_and_answers_to_no_foreign_name() -> Result<()> {
+    run(async {
+        let sandbox = Sandbox::new().await?;
+        let (bellows, client) = (sandbox.bellows().start().await?, http_client()?);
+        shows(&bellows, "/", &["There are no workloads"]).await?;
+        for (host, path, status) in [
+            ("localhost:9000", "/", 200),
+            ("localhost", "/style.css", 200),
+            ("localhost", "/workloads/no/such", 404),
+            ("localhost", "/api/workloads/no/such", 404),
+            ("rebound.example", "/", 403),
+            ("rebound.example:8008", "/api/workloads", 403),
+        ] {
+            let response = client.get(url(&bellows) + path).header("host", host).send().await?;
+            assert_eq!(response.status(), status, "{host}{path}");
+            has(response.headers()["content-security-policy"].to_str()?, &["default-src 'none'"])?;
+        }
+        assert_eq!(client.post(url(&bellows)).send().await?.status(), 405);
+        Ok(())
+    })
+}
+
+/// The document as the browser holds it, and what the browser logged.
+async fn browse(url: &str) -> Result<(String, String)> {
+    let browser = std::env::var_os("CHROMIUM").context("set CHROMIUM to the path of a browser")?;
+    let (profile, mut profile_flag) = (tempfile::tempdir()?, OsString::from("--user-data-dir="));
+    profile_flag.push(profile.path());
+    let mut command = tokio::process::Command::new(browser);
+    command
+        .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--no-proxy-server"])
+        .args(["--disable-background-networking", "--disable-component-update", "--disable-sync"])
+        .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
+        .arg(profile_flag)
+        .args(["--enable-logging=stderr", "--dump-dom", url])
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
+    let output = tokio::time::timeout(SOON, command.output()).await??;
+    let log = String::from_utf8_lossy(&output.stderr).into_owned();
+    ensure!(output.status.success(), "{log}");
+    Ok((String::from_utf8(output.stdout)?, log))
+}
+
+#[test]
+#[ignore = "needs a browser, named in CHROMIUM"]
+fn in_a_browser_hostile_text_stays_text() -> Result<()> {
+    run(async {
+        let sandbox = Sandbox::new().await?;
+        let bellows = sandbox.bellows().start().await?;
+        let path = hostile_panic(&sandbox, &bellows).await?;
+        let (document, log) = browse(&format!("{}{path}?paused", url(&bellows))).await?;
+        let as_text = HOSTILE.replace('<', "&lt;").replace('>', "&gt;");
+        has(&document, &[&as_text, "/web · Bellows</title>", "<rect class=\"shade\"", "panic started"])?;
+        assert!(!document.contains("<img") && !document.contains("<script"), "{document}");
+        assert!(!log.contains("Content Security Policy"), "{log}");
+
+        let (document, _) = browse(&format!("{}/?paused", url(&bellows))).await?;
+        has(&document, &[&format!("<a href=\"{path}\">")])
+    })
+}
