@@ -1,0 +1,30 @@
+//! The scanner, which reads only some lines of a page, against a parse of every line.
+
+#![no_main]
+
+use std::{sync::LazyLock, time::Duration};
+
+use bellows_collector::{Page, Signal};
+
+static SIGNALS: LazyLock<[Signal; 3]> = LazyLock::new(|| {
+    ["up", r#"up{a="b"} + q:len{a!="b"} - 1"#, "rate(done_total)"].map(|text| text.parse().expect("a signal"))
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let page = Page::read(bytes).expect("a small page");
+    let earlier = Page::read(&bytes[..bytes.len() / 2]).expect("a small page");
+    for signal in &*SIGNALS {
+        if let Ok(Some(value)) = page.value(signal, Some((&earlier, Duration::from_secs(1)))) {
+            assert!(value.is_finite() && value >= 0.0, "{value} is no load");
+        }
+    }
+
+    let parsed = page.samples().flatten().map(|sample| (sample.to_string(), sample.value));
+    let mut parsed: Vec<_> =
+        parsed.filter(|(series, _)| series == "up" || series.starts_with("up{")).collect();
+    // Of several points of one series in a row, the last counts.
+    parsed.dedup_by(|later, earlier| (later.0 == earlier.0).then(|| earlier.1 = later.1).is_some());
+    if let Ok(scanned) = page.matches(&SIGNALS[0]) {
+        assert_eq!(scanned[0].series, parsed);
+    }
+});
