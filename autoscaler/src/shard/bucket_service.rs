@@ -9,7 +9,7 @@ use crate::write::{Api, Request};
 
 const PORT: u16 = 8080;
 
-/// Points the Service named `bucket` at `ip`.
+/// Points the Service named `bucket` at `ip`, and keeps trying unless that is refused.
 pub(super) async fn publish(api: Api, namespace: String, bucket: String, ip: IpAddr) {
     let ports = json!([{"name": "http", "port": PORT, "protocol": "TCP"}]);
     let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": bucket}, "spec": {"ports": ports}});
@@ -24,10 +24,10 @@ pub(super) async fn publish(api: Api, namespace: String, bucket: String, ip: IpA
     let objects = [("/api/v1", "services", service), ("/apis/discovery.k8s.io/v1", "endpointslices", slice)];
     for (group, plural, object) in objects {
         let path = format!("{group}/namespaces/{namespace}/{plural}/{bucket}");
-        for tries_left in (0..5).rev() {
+        loop {
             match api.send(Request::apply(path.clone(), object.clone()), Duration::from_secs(5)).await {
                 Ok(_) => break,
-                Err(error) if error.is_refusal() || tries_left == 0 => {
+                Err(error) if error.is_refusal() => {
                     return warn!(
                         "peers in a mesh may not reach {bucket}, as writing its {plural} failed: {error}"
                     );
