@@ -122,13 +122,15 @@ async fn send(socket: &mut Option<Socket>, message: Message) -> bool {
     socket.is_some()
 }
 
-/// Stamps each stat with the wall clock's time for its second.
+/// A stat that has waited is stamped with the wall clock's time for its second. A fresh one goes
+/// unstamped, so that it counts however far the two replicas' clocks are apart.
 fn encode(stats: &[Pushed], now: u32) -> Message {
     let offset = Utc::now().timestamp() - i64::from(now);
+    let stamp = |second: u32| if second < now { i64::from(second) + offset } else { 0 };
     let messages = stats.iter().map(|Pushed { key, second, stat }| WireStatMessage {
         namespace: key.namespace().into(),
         name: key.name().into(),
-        stat: Some(Stat { timestamp: i64::from(*second) + offset, ..stat.clone() }),
+        stat: Some(Stat { timestamp: stamp(*second), ..stat.clone() }),
     });
     Message::binary(WireStatMessages { messages: messages.collect() }.encode_to_vec())
 }
