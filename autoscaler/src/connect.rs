@@ -45,7 +45,7 @@ impl Connection {
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
         // Longer than a watch lasts, so that it only ends one whose peer has vanished.
-        config.read_timeout = Some(Duration::from_secs(300));
+        config.read_timeout = Some(Duration::from_secs(60));
         Client::try_from(config).context("cannot set up the Kubernetes client")
     }
 }

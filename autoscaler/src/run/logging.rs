@@ -50,7 +50,9 @@ impl LogLevel {
             "warn" | "warning" => LevelFilter::WARN,
             "error" | "dpanic" | "panic" | "fatal" => LevelFilter::ERROR,
             _ => {
-                return Err(format!("loglevel.autoscaler is {name:.40?}: must be debug, info, warn or error"));
+                return Err(format!(
+                    "loglevel.autoscaler is {name:.40?}: must be debug, info, warn or error"
+                ));
             }
         };
         self.0.reload(targets(level)).map_err(|error| error.to_string())

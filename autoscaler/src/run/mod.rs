@@ -14,6 +14,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::{mpsc, watch},
+    time::timeout,
 };
 use tracing::info;
 
@@ -25,7 +26,7 @@ use self::{
     startup::{Startup, config_name},
 };
 use crate::{
-    diagnostics::{Instruments, PodLabels, ScrapeTimes, serve_metrics, serve_site},
+    diagnostics::{Instruments, PodLabels, ScrapeTimes, serve_metrics, serve_site_on},
     engine::{Engine, Inboxes, Inspector, Parts},
     http::serve,
     shard::{Directory, Holder},
@@ -34,8 +35,9 @@ use crate::{
     write::{Bucket, Queue},
 };
 
-/// How long stopping may take.
-const SHUTDOWN: Duration = Duration::from_secs(5);
+/// How long stopping waits for the Leases to be released, and then for the websockets to close.
+const RELEASE: Duration = Duration::from_secs(20);
+const FAREWELL: Duration = Duration::from_secs(1);
 /// Batches of stats that may wait for the engine.
 const STATS_BACKLOG: usize = 512;
 
@@ -91,11 +93,8 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         () = &mut stop => None,
     };
     let leave = async {
-        let farewell = async {
-            membership.leave().await;
-            stats.close().await;
-        };
-        let _ = tokio::time::timeout(SHUTDOWN, farewell).await;
+        let _ = timeout(RELEASE, membership.leave()).await;
+        let _ = timeout(FAREWELL, stats.close()).await;
     };
     let Some((parts, inboxes)) = built else {
         leave.await;
@@ -178,7 +177,9 @@ async fn open_diagnostics(
 
     let address = options.diagnostics_address();
     let listener = listen(Some(address.ip().to_string()), address.port(), "--diagnostics-port").await?;
-    tokio::spawn(serve(listener, None, move |request| serve_site(request, inspector.clone())));
+    tokio::spawn(serve(listener, None, move |request| {
+        serve_site_on(address.ip(), request, inspector.clone())
+    }));
     Ok(())
 }
 

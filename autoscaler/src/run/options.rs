@@ -1,20 +1,30 @@
 //! The controller's flags and variables: Knative's, and a few of Bellows's own.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::{
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    str::FromStr,
+};
 
 use crate::{connect::Connection, shard::Identity};
+
+/// A setting for which an empty variable, as templates often leave, is the same as none.
+type Blank<T> = Option<T>;
+
+fn blank<T: FromStr>(text: &str) -> Result<Blank<T>, T::Err> {
+    (!text.is_empty()).then(|| text.parse()).transpose()
+}
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
     #[command(flatten)]
     pub(crate) connection: Connection,
     /// Scale only the workloads in this namespace
-    #[arg(short, long, env = "BELLOWS_NAMESPACE")]
-    pub(crate) namespace: Option<String>,
+    #[arg(short, long, env = "BELLOWS_NAMESPACE", default_value = "", hide_default_value = true, value_parser = blank::<String>)]
+    pub(crate) namespace: Blank<String>,
     /// Where the ConfigMaps and Leases are [default: --namespace; else knative-serving if it has
     /// config-autoscaler; else the kubeconfig's namespace]
-    #[arg(long, env = "SYSTEM_NAMESPACE", value_name = "NAMESPACE")]
-    pub(crate) system_namespace: Option<String>,
+    #[arg(long, env = "SYSTEM_NAMESPACE", value_name = "NAMESPACE", default_value = "", hide_default_value = true, value_parser = blank::<String>)]
+    pub(crate) system_namespace: Blank<String>,
     /// Run beside another autoscaler: take no lease, write nothing, and report what differs
     #[arg(long, env = "BELLOWS_SHADOW")]
     pub(crate) shadow: bool,
@@ -38,8 +48,8 @@ pub(crate) struct Options {
     )]
     pub(crate) stats_port: u16,
     /// For Prometheus [default: 9090]
-    #[arg(long, env = "METRICS_PROMETHEUS_PORT", value_name = "PORT", help_heading = "Ports")]
-    pub(crate) metrics_port: Option<u16>,
+    #[arg(long, env = "METRICS_PROMETHEUS_PORT", value_name = "PORT", help_heading = "Ports", default_value = "", hide_default_value = true, value_parser = blank::<u16>)]
+    pub(crate) metrics_port: Blank<u16>,
     /// The address for Prometheus [default: --bind]
     #[arg(long, env = "METRICS_PROMETHEUS_HOST", value_name = "HOST", help_heading = "Ports")]
     pub(crate) metrics_host: Option<String>,
@@ -50,10 +60,10 @@ pub(crate) struct Options {
     #[arg(long, env = "BELLOWS_DIAGNOSTICS_BIND", value_name = "IP", help_heading = "Ports")]
     diagnostics_bind: Option<IpAddr>,
 
-    #[arg(long, env = "POD_NAME", hide = true)]
-    pod_name: Option<String>,
-    #[arg(long, env = "POD_IP", hide = true)]
-    pod_ip: Option<IpAddr>,
+    #[arg(long, env = "POD_NAME", hide = true, default_value = "", hide_default_value = true, value_parser = blank::<String>)]
+    pod_name: Blank<String>,
+    #[arg(long, env = "POD_IP", hide = true, default_value = "", hide_default_value = true, value_parser = blank::<IpAddr>)]
+    pod_ip: Blank<IpAddr>,
     /// Dial this address in place of any Service's.
     #[arg(long, env = "BELLOWS_SERVICE_ADDRESS", hide = true)]
     pub(crate) service_address: Option<IpAddr>,
