@@ -1,0 +1,14 @@
+//! Bellows in the place of Knative's autoscaler, under Knative's RBAC and among stand-ins for its
+//! other components.
+
+mod differences;
+mod handshake;
+mod leases;
+mod lifecycle;
+mod load;
+mod process;
+mod replicas;
+mod restart;
+mod stage;
+mod tls;
+mod websocket;
