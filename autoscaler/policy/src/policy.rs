@@ -107,7 +107,7 @@ impl Policy {
         load.poor_coverage |= seen.ready == 0 && seen.waker == Waker::None;
         if now >= self.next_tick {
             self.next_tick = now.next_tick();
-            let wanted = self.rule.decide(now, settings, load, seen.ready).desired;
+            let wanted = self.rule.decide(now, settings, load, seen.ready).stable_pods;
             // The way down from an emergency waits while something else forbids any fall.
             if !load.poor_coverage && !self.rule.is_refilling(now) && settings.mode != Mode::Emergency {
                 self.bounds.ease();

@@ -173,3 +173,14 @@ fn an_emergency_whose_pods_never_start_still_ends() {
     world.run(700);
     assert_eq!((world.replicas, world.plan.next), (0, None));
 }
+
+#[test]
+fn easing_goes_on_while_pods_are_slow_to_leave() {
+    let mut world = after_an_emergency(5.0);
+    for tick in 0..80 {
+        world.now = world.now + seconds(2);
+        world.ready = if tick < 20 { 100 } else { world.replicas };
+        world.push(5.0);
+    }
+    assert!(world.replicas == 1 && eases(&world.counts()), "{:?}", world.counts());
+}
