@@ -51,7 +51,7 @@ fn a_stat_that_comes_before_the_api_server_answers_wakes_its_revision() -> Resul
         let wakes = eventually("the wake-up", SOON * 2, async || {
             // A stat waits 15 s for an owner, and on a loaded machine a start may take longer.
             let reason = [("reason", "undeliverable")];
-            if second.metrics().await?.value("bellows_stats_dropped_total", &reason).is_ok() {
+            if second.metrics().await?.value("bellows_stats_dropped_total", &reason).unwrap_or(0.0) > 0.0 {
                 assert!((Utc::now() - sent).num_seconds() >= 15, "the stat was given up too soon");
                 Activator::connect(second.stats_address()).await?.send([stage.stat("web", 0.1)]).await?;
             }
