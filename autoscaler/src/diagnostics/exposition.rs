@@ -113,7 +113,7 @@ fn identity(row: &Row) -> [(&str, &str); 2] {
     [("k8s_namespace_name", &row.namespace), ("kn_revision_name", &row.name)]
 }
 
-fn family<'a>([namespace, service, configuration]: [&'a str; 3]) -> [(&'a str, &'a str); 3] {
+fn family([namespace, service, configuration]: [&str; 3]) -> [(&str, &str); 3] {
     [
         ("k8s_namespace_name", namespace),
         ("kn_configuration_name", configuration),
