@@ -3,6 +3,7 @@
 //! A [`PodAutoscaler`] owns a [`Metric`] and, for a Knative revision, a [`ServerlessService`], all
 //! under one name. The schemas are Knative's, so everything works under either project's CRDs.
 //! [`settings`] turns annotations and ConfigMap keys into what the policy takes. Nothing here does I/O.
+#![allow(clippy::duplicated_attributes, reason = "kube's printer columns repeat their types")]
 
 mod condition;
 #[allow(unreachable_pub, reason = "the KubeSchema derive makes a private copy of the spec")]

@@ -13,8 +13,9 @@ pub(crate) struct Bounds {
 
 impl Bounds {
     /// Lowers the emergency's floor by one step: 100, 95, 90, and from 20 down by one pod.
-    pub(crate) fn ease(&mut self) {
-        self.easing = self.easing.map(|floor| (f64::from(floor) * EASING) as u32);
+    /// The step starts from the `current` count, if another limit has held that above the floor.
+    pub(crate) fn ease(&mut self, current: Option<u32>) {
+        self.easing = self.easing.map(|floor| (f64::from(floor.max(current.unwrap_or(0))) * EASING) as u32);
     }
 
     /// The fewest pods that the settings allow, and the setting that says so.

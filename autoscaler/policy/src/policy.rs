@@ -110,7 +110,7 @@ impl Policy {
             let wanted = self.rule.decide(now, settings, load, seen.ready).stable_pods;
             // The way down from an emergency waits while something else forbids any fall.
             if !load.poor_coverage && !self.rule.is_refilling(now) && settings.mode != Mode::Emergency {
-                self.bounds.ease();
+                self.bounds.ease(self.rule.current);
                 self.bounds.easing = self.bounds.easing.filter(|&floor| floor > wanted);
             }
         } else {
