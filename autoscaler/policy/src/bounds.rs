@@ -36,8 +36,7 @@ impl Bounds {
             count.at_least(max, Limit::Emergency);
             self.easing = Some(max);
         } else {
-            // The next step starts from the count as it is, even if another limit has held that up.
-            self.easing = self.easing.filter(|&floor| floor > 0).map(|floor| floor.max(count.value));
+            self.easing = self.easing.filter(|&floor| floor > 0);
             count.at_least(self.easing.unwrap_or(0), Limit::EasingDown);
         }
         count.at_most(settings.max_scale.unwrap_or(u32::MAX), Limit::MaxScale);
