@@ -121,3 +121,25 @@ fn no_scale_down_while_pods_cannot_be_watched() -> Result<()> {
         bellows.ensure_running()
     })
 }
+
+#[test]
+fn a_revision_keeps_its_pods_while_its_serverless_service_is_made_again() -> Result<()> {
+    run(async {
+        let sandbox = Sandbox::new().await?;
+        let routes = sandbox.serverless_services();
+        scene::create_loaded(&sandbox, STEADY, 3, 15.0).await?;
+        let _bellows = sandbox.bellows().start().await?;
+        scene::wait_for_decision(&sandbox, STEADY, 3).await?;
+        let history = History::start(&sandbox).await?;
+        // Past the panic in which a revision with several pods starts.
+        tokio::time::sleep(A_WINDOW).await;
+
+        // The new one has no status for half a window, and those seconds must not count as idle.
+        drop(routes);
+        sandbox.delete(ROUTES, STEADY).await?;
+        tokio::time::sleep(seconds(3)).await;
+        let _routes = sandbox.serverless_services();
+        sandbox.wait_for(ROUTES, STEADY, "Ready", "True", SOON).await?;
+        consistently_eq("the counts", A_WINDOW, [3], async || Ok(history.of(STEADY))).await
+    })
+}

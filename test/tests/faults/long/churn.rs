@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bellows_test::knative::Activator;
 use bellows_test::wire::WireStatMessage;
 use bellows_test::{Behavior, Bellows, Load, Sandbox, Workload, eventually, run, seconds};
@@ -14,7 +14,7 @@ use crate::seed;
 const PACE: Duration = Duration::from_millis(500);
 const ALIVE: usize = 20;
 const SAMPLES: u32 = 60;
-/// What the allocator may add by itself. Over 30 minutes it stands for 500 bytes a revision.
+/// What the allocator may add by itself. Over 30 minutes it stands for 600 bytes a revision.
 const MEMORY_SLACK: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
@@ -100,7 +100,14 @@ async fn delete(sandbox: &Sandbox, revisions: impl IntoIterator<Item = Workload>
 async fn measure(bellows: &Bellows) -> Result<Sample> {
     bellows.ensure_running()?;
     bellows.metrics().await?;
-    Ok(Sample { memory: bellows.rss_bytes()?, descriptors: bellows.open_files()? })
+    Ok(Sample { memory: own_memory(bellows)?, descriptors: bellows.open_files()? })
+}
+
+/// Resident memory without the program's own pages, whose eviction would hide a leak.
+fn own_memory(bellows: &Bellows) -> Result<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", bellows.id()))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).context("no RssAnon")?;
+    Ok(line.trim_end_matches("kB").trim().parse::<u64>()? << 10)
 }
 
 fn median(samples: &[Sample]) -> Sample {
