@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use bellows_test::knative::Reporter;
 use bellows_test::{
     Bellows, Load, Sandbox, config_map, eventually, eventually_eq, http_client, run, seconds,
 };
@@ -21,10 +22,10 @@ use crate::scene::{self, A_WINDOW, RISING, SOON, STEADY, Scene};
 struct WallClock(PathBuf);
 
 impl WallClock {
-    async fn launch(sandbox: &Sandbox) -> Result<(Self, Bellows)> {
+    async fn launch(sandbox: &Sandbox, offset_seconds: i64) -> Result<(Self, Bellows)> {
         let library = std::env::var_os("FAKETIME_LIBRARY").context("set FAKETIME_LIBRARY")?;
         let clock = Self(sandbox.plane().dir().join(format!("{}.clock", sandbox.name())));
-        clock.set(0)?;
+        clock.set(offset_seconds)?;
         let launch = sandbox.bellows().env("LD_PRELOAD", library).env("FAKETIME_TIMESTAMP_FILE", &clock.0);
         let bellows = launch.env("FAKETIME_NO_CACHE", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
         Ok((clock, bellows.start().await?))
@@ -57,7 +58,7 @@ fn jumps_neither_empty_a_window_nor_end_a_delay() -> Result<()> {
         let scene = Scene::new().await?;
         let sandbox = &scene.sandbox;
         sandbox.set(STEADY, "scale-down-delay", "30m").await?;
-        let (clock, bellows) = WallClock::launch(sandbox).await?;
+        let (clock, bellows) = WallClock::launch(sandbox, 0).await?;
         scene.settle(&bellows).await?;
         sleep(A_WINDOW).await;
 
@@ -76,18 +77,40 @@ fn jumps_neither_empty_a_window_nor_end_a_delay() -> Result<()> {
     })
 }
 
+/// A leader on the true time, and a standby with this offset that the activator reports to.
+async fn with_standby(offset_seconds: i64) -> Result<(Scene, Bellows, WallClock, Bellows)> {
+    let scene = Scene::new().await?;
+    // Too long to lapse on a loaded machine, and far shorter than a jump.
+    scene.sandbox.create(config_map("config-leader-election", &[("lease-duration", "120s")])).await?;
+    let leader = scene.sandbox.bellows().start().await?;
+    scene::wait_for_decision(&scene.sandbox, STEADY, 3).await?;
+    let (clock, standby) = WallClock::launch(&scene.sandbox, offset_seconds).await?;
+    scene.settle(&standby).await?;
+    // A wake-up through the standby shows that it has seen the Lease.
+    let name = "herald-00001";
+    scene.sandbox.create(scene::revision(name).replicas(0).setting("initial-scale", "0")).await?;
+    let activator = Reporter::start([standby.stats_address()]);
+    activator.set_load(scene.sandbox.name(), name, Load::concurrency(1.0));
+    scene::wait_for_at_least(&scene.sandbox, name, 1).await?;
+    Ok((scene, leader, clock, standby))
+}
+
+#[test]
+#[ignore = "needs FAKETIME_LIBRARY"]
+fn a_replica_that_starts_with_its_clock_ahead_leaves_a_live_lease_alone() -> Result<()> {
+    run(async {
+        let (scene, leader, _clock, standby) = with_standby(3600).await?;
+        scene.check(&leader).await?;
+        ensure!(standby.writes()?.is_empty(), "the standby took a Lease that had not run out");
+        Ok(())
+    })
+}
+
 #[test]
 #[ignore = "needs FAKETIME_LIBRARY"]
 fn stats_are_forwarded_between_replicas_whose_clocks_differ() -> Result<()> {
     run(async {
-        let scene = Scene::new().await?;
-        // Too long to lapse on a loaded machine, and far shorter than the jump.
-        scene.sandbox.create(config_map("config-leader-election", &[("lease-duration", "120s")])).await?;
-        let leader = scene.sandbox.bellows().start().await?;
-        scene::wait_for_decision(&scene.sandbox, STEADY, 3).await?;
-        let (clock, standby) = WallClock::launch(&scene.sandbox).await?;
-        scene.settle(&standby).await?;
-
+        let (scene, leader, clock, standby) = with_standby(0).await?;
         let offset = clock.jump_ahead(&standby).await?;
         scene.strain();
         scene.recovery("a jump of a standby's clock", Instant::now()).await?;
