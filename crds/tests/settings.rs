@@ -153,6 +153,23 @@ fn a_bad_signal_is_fatal_only_without_an_earlier_one() {
     assert_eq!(accept(&bad, &annotations(&[("bellows-signal", "queue")])).signal(), Ok(Some("queue")));
 }
 
+#[test]
+fn a_last_good_minimum_that_conflicts_too_is_dropped() {
+    let good = annotations(&[("min-scale", "5"), ("max-scale", "10")]);
+    let edited = accept(&[("min-scale", "8"), ("max-scale", "3")], &good);
+    assert!(edited.has_same_values(&annotations(&[("max-scale", "3")])));
+    assert!(messages(edited.problems()).ends_with("ignoring it"));
+}
+
+#[test]
+fn a_refused_emergency_keeps_the_mode_before_it() {
+    let good = annotations(&[("bellows-mode", "off")]);
+    let mut edited = accept(&[("bellows-mode", "emergency")], &good);
+    edited.withdraw(plain(&edited, &Config::default()).problems, &good);
+    assert_eq!(plain(&edited, &Config::default()).settings.mode, Mode::Off);
+    assert!(messages(edited.problems()).ends_with("using \"off\""));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),

@@ -127,7 +127,7 @@ impl Raw {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Version {
     pub(crate) uid: Box<str>,
-    number: u64,
+    pub(crate) number: u64,
 }
 
 impl Version {

@@ -52,6 +52,8 @@ pub(crate) struct Row {
     pub(crate) panic: f64,
     pub(crate) pods: PodCounts,
     pub(crate) scraped: u32,
+    /// The pods that keep failing their scrapes.
+    pub(crate) failing: u32,
     /// The rule's count, before the bounds.
     pub(crate) desired: Option<u32>,
     pub(crate) excess_burst_capacity: Option<i32>,
@@ -82,7 +84,7 @@ impl Row {
     }
 
     pub(crate) fn is_failing(&self) -> bool {
-        self.ready == Truth::False
+        self.ready == Truth::False || self.failing > 0
     }
 
     /// The proposal and the replicas, if they differ and Bellows leaves them so: in a shadow run or
@@ -98,6 +100,7 @@ impl Row {
         let is_capped = self.settings.and_then(|it| it.max_scale).is_some_and(|max| self.desired > Some(max));
         let notes = [
             (self.ready != Truth::True).then(|| self.reason.clone()),
+            (self.failing > 0).then(|| format!("{} not scraped", super::wording::pods(self.failing))),
             self.settings.and_then(|settings| match settings.mode {
                 Mode::Auto => None,
                 Mode::Off => Some("mode off".into()),

@@ -67,7 +67,9 @@ impl Engine {
                 if self.has_synced(&Kind::ESSENTIAL) {
                     self.mark_all();
                     self.reroute();
-                    if !self.synced.send_replace(true) {
+                    // A Lease taken sooner would keep its workloads from a replica that can scale them.
+                    let is_complete = self.watching.keys().all(|kind| self.cluster.synced.contains(kind));
+                    if is_complete && !self.synced.send_replace(true) {
                         info!(workloads = self.entries.len(), "the caches are complete");
                     }
                 }

@@ -47,9 +47,17 @@ impl Engine {
         workload.lanes.start(lane);
         self.queue.start(self.now, priority, write.requests());
         let (api, id) = (self.api.clone(), workload.id);
+        let before = kind_of(lane)
+            .filter(|_| lane != Lane::Scale)
+            .and_then(|kind| entry.objects.version(kind).cloned());
         self.writes.spawn(async move {
             let result = api.write(write, permit.limit()).await;
             drop(permit);
+            // Such a write would be due again at once, for ever.
+            let result = result.and_then(|raw| match before == Some(raw.version()) {
+                true => Err(WriteError::new(422, "the write changed nothing; a webhook may have undone it")),
+                false => Ok(raw),
+            });
             Written { key, id, lane, result }
         });
     }
@@ -70,13 +78,7 @@ impl Engine {
         self.mark(key.clone(), if lane == Lane::Scale { Stale::Objects } else { Stale::Writes });
 
         // The answer is stored without waiting for the watch, or the same write would look due again.
-        let kind = match lane {
-            Lane::Scale => Kind::Deployment,
-            Lane::Route => Kind::Route,
-            Lane::Metric | Lane::MetricStatus => Kind::Metric,
-            Lane::AutoscalerStatus => Kind::Autoscaler,
-            Lane::Event => return,
-        };
+        let Some(kind) = kind_of(lane) else { return };
         let raw = match result {
             Ok(raw) => raw,
             // Its deletion may even have been seen before the answer to its creation.
@@ -96,5 +98,16 @@ impl Engine {
             }
             self.store(kind, key, Some(raw));
         }
+    }
+}
+
+/// The kind of object that a lane's answers update.
+fn kind_of(lane: Lane) -> Option<Kind> {
+    match lane {
+        Lane::Scale => Some(Kind::Deployment),
+        Lane::Route => Some(Kind::Route),
+        Lane::Metric | Lane::MetricStatus => Some(Kind::Metric),
+        Lane::AutoscalerStatus => Some(Kind::Autoscaler),
+        Lane::Event => None,
     }
 }

@@ -12,9 +12,6 @@ use crate::{
     write::Request,
 };
 
-/// A renewal this much older than the Lease's duration is over, whatever the skew between clocks.
-const ABANDONED: Duration = Duration::from_secs(600);
-
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
@@ -37,11 +34,9 @@ impl Lease {
     pub(super) fn seen(raw: &Raw, previous: Option<&Lease>) -> Self {
         let spec: Spec = raw.spec.parse();
         let duration = Duration::from_secs(spec.lease_duration_seconds.into());
-        let age = spec.renew_time.and_then(|renewed| (Utc::now() - renewed).to_std().ok());
         let free_at = match previous {
             Some(previous) if previous.spec == spec => previous.free_at,
             _ if spec.holder_identity.is_empty() => Instant::now(),
-            None if age > Some(duration + ABANDONED) => Instant::now(),
             _ => Instant::now() + duration,
         };
         Self { version: raw.version(), resource_version: raw.resource_version().into(), spec, free_at }

@@ -27,8 +27,10 @@ pub(super) fn metric_spec(
         _ if !autoscaler.meta.is_revision => {
             annotations.service().unwrap_or(&autoscaler.spec.scale_target_ref.name)
         }
-        Some(route) if needs_pods => &route.status.private_service_name,
-        _ => "",
+        _ if !needs_pods => "",
+        Some(route) if route.has_services() => &route.status.private_service_name,
+        // Scraping goes on while a deleted ServerlessService is made again.
+        _ => context.objects.metric.as_ref().map_or("", |metric| &metric.spec.scrape_target),
     };
     MetricSpec::new(service.into(), settings.stable_window, settings.panic_window)
 }

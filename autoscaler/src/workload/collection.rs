@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use bellows_collector::{Endpoint, Report, Series, Source, Stat, Target};
+use bellows_collector::{Endpoint, Report, Series, Signal, Source, Stat, Target};
 use bellows_crds::{
     Condition, MetricSpec, REVISION_LABEL, Truth,
     settings::{Annotations, excerpt},
@@ -57,6 +57,15 @@ impl Collection {
         let target = target.ok();
         if target.as_ref() == self.target.as_deref() {
             return;
+        }
+        if self
+            .target
+            .as_ref()
+            .zip(target.as_ref())
+            .is_some_and(|(old, new)| signal_of(old) != signal_of(new))
+        {
+            // The old signal's samples are in another unit.
+            self.series = None;
         }
         self.target = target.map(Box::new);
         match self.target.as_deref().cloned().and_then(|target| Some((target, self.series()?.clone()))) {
@@ -120,13 +129,21 @@ impl Collection {
     }
 }
 
+fn signal_of(target: &Target) -> Option<&Signal> {
+    match &target.source {
+        Source::Signal(signal) | Source::QueueProxyAndSignal(signal) => Some(signal),
+        _ => None,
+    }
+}
+
 /// What to scrape, or else the Metric's `Ready` condition, which then does not depend on scrapes.
 fn target(key: &Key, aim: &Aim) -> Result<Target, Condition> {
     let ready = |status| Condition::new("Ready", status);
     let broken = |reason, message: String| ready(Truth::False).because(reason, message);
     let (stable_window, _) =
         aim.spec.window_seconds().map_err(|error| broken("InvalidWindow", error.to_string()))?;
-    let signal = aim.annotations.signal().map_err(|problem| broken("InvalidSignal", problem.to_string()))?;
+    // With an unusable signal the default source keeps the workload scaling.
+    let signal = aim.annotations.signal().unwrap_or(None);
     let (name, is_revision) = (&aim.spec.scrape_target, aim.labels.contains_key(REVISION_LABEL));
     if name.is_empty() {
         return Err(ready(Truth::True));

@@ -14,12 +14,17 @@ use crate::{
 
 /// The least time between two writes that only refresh figures.
 const REFRESH_AFTER: Duration = Duration::from_secs(10);
+/// Unsaved state this old no longer waits for the budget of refreshes.
+const STATE_OVERDUE: Duration = Duration::from_secs(60);
 /// A new owner leaves the old one's figures alone for this long, until it has its own.
 const HANDOVER: Duration = Duration::from_secs(4);
 
 impl Workload {
     /// The Metric's `Ready`. What an earlier scrape found stands until the next one returns.
     pub(super) fn ready(&self, context: Context) -> Condition {
+        if let Err(problem) = self.annotations.signal() {
+            return Condition::new("Ready", Truth::False).because("InvalidSignal", problem.to_string());
+        }
         let metric =
             context.objects.metric.as_ref().filter(|it| it.observed_generation == Some(it.meta.generation));
         let standing =
@@ -98,6 +103,8 @@ impl Workload {
             None
         } else if gist.digest.urgent != published.digest.urgent {
             Some(Priority::Report)
+        } else if now.since(published.at) >= STATE_OVERDUE && self.has_unsaved_state(context) {
+            Some(Priority::Report)
         } else {
             let is_stale = || self.has_drifted(&gist, published, context);
             (now.since(published.at) >= REFRESH_AFTER && is_stale()).then_some(Priority::Refresh)
@@ -106,10 +113,15 @@ impl Workload {
 
     fn has_drifted(&self, gist: &Gist, published: &Gist, context: Context) -> bool {
         let target = self.scaling.as_ref().map_or(1.0, |scaling| scaling.settings.target());
-        let saved = context.objects.metric.as_ref().and_then(|metric| metric.published.saved.as_deref());
+
         gist.digest.other != published.digest.other
             || gist.load_differs(published, target)
-            || self.saved().as_ref() != saved
+            || self.has_unsaved_state(context)
+    }
+
+    fn has_unsaved_state(&self, context: Context) -> bool {
+        self.saved().as_ref()
+            != context.objects.metric.as_ref().and_then(|metric| metric.published.saved.as_deref())
     }
 
     fn is_handing_over(&self, context: Context) -> bool {

@@ -31,7 +31,7 @@ use self::{collection::Collection, journal::Journal, pods::Pods, scaling::Scalin
 pub(crate) use self::{pods::PodCounts, probe::Prober};
 use crate::{
     cluster::{Cluster, Kind, Objects, Topic},
-    diagnostics::{Instruments, PodLabels, PodLedger, ScrapeTimes},
+    diagnostics::{Instruments, PodLabels, PodLedger, ScrapeTimes, digest},
     key::Key,
     stats::Pushed,
     write::{EventLog, Lanes},
@@ -114,21 +114,30 @@ impl Workload {
     pub(crate) fn refresh(&mut self, context: Context, crowd: impl Fn(&Topic) -> usize) -> Vec<Topic> {
         let Some((meta, labels, annotations)) = context.objects.subject() else { return Vec::new() };
         self.is_revision = meta.is_revision;
-        self.annotations = Annotations::accept(&annotations.map(), &self.annotations, check_signal);
-        let mut problems = self.annotations.problems().to_vec();
+        let accepted = Annotations::accept(&annotations.map(), &self.annotations, check_signal);
+        let previous = std::mem::replace(&mut self.annotations, accepted);
+        let mut problems = Vec::new();
         let mut topics = Vec::with_capacity(2);
         let mut sources = Vec::new();
 
         let autoscaler = context.objects.autoscaler.as_deref();
         if let Some(autoscaler) = autoscaler {
-            let resolved =
-                resolve(&autoscaler.spec, &self.annotations, &context.cluster.config, self.is_revision);
-            problems.extend(resolved.problems);
+            let resolve = |annotations: &_| {
+                resolve(&autoscaler.spec, annotations, &context.cluster.config, meta.is_revision)
+            };
+            let mut resolved = resolve(&self.annotations);
+            if !resolved.problems.is_empty() {
+                self.annotations.withdraw(resolved.problems, &previous);
+                resolved = resolve(&self.annotations);
+            }
+            problems = resolved.problems;
             sources = resolved.sources;
             self.spec = children::metric_spec(autoscaler, &resolved.settings, &self.annotations, context);
             topics.push(Topic::target(self.key.namespace(), &autoscaler.spec.scale_target_ref));
+            let target = digest(&autoscaler.spec.scale_target_ref);
+            self.scaling.take_if(|scaling| scaling.target != target);
             let scaling =
-                self.scaling.get_or_insert_with(|| Box::new(Scaling::new(resolved.settings.clone())));
+                self.scaling.get_or_insert_with(|| Box::new(Scaling::new(target, resolved.settings.clone())));
             if let Some(event) = scaling.refresh(&self.key, autoscaler, resolved.settings, context) {
                 self.post(event, context);
             }
@@ -141,8 +150,8 @@ impl Workload {
         if let Some(metric) = foreign {
             self.spec = metric.spec.clone();
         }
-        self.settings_digest =
-            crate::diagnostics::digest((sources, self.annotations.to_map(), self.spec.window_seconds().ok()));
+        self.settings_digest = digest((sources, self.annotations.to_map(), self.spec.window_seconds().ok()));
+        problems.extend_from_slice(self.annotations.problems());
         self.note_problems(problems, context);
 
         let labels = labels.labels();

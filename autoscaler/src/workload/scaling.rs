@@ -21,6 +21,8 @@ const EDIT_SHOWN_FOR: Duration = Duration::from_secs(600);
 
 #[derive(Debug)]
 pub(super) struct Scaling {
+    /// A digest of the `scaleTargetRef` that all this is about.
+    pub(super) target: u32,
     pub(super) settings: Settings,
     pub(super) policy: Option<Policy>,
     pub(super) plan: Option<Plan>,
@@ -52,8 +54,9 @@ fn unable(reason: &str, message: String) -> Option<Box<Condition>> {
 }
 
 impl Scaling {
-    pub(super) fn new(settings: Settings) -> Self {
+    pub(super) fn new(target: u32, settings: Settings) -> Self {
         Self {
+            target,
             settings,
             policy: None,
             plan: None,
@@ -93,6 +96,10 @@ impl Scaling {
     pub(super) fn observe(&mut self, replicas: Option<u32>, context: Context) -> Option<Note> {
         let before = std::mem::replace(&mut self.replicas, replicas);
         self.read_at = self.read_at.map(|_| context.now + REREAD_AFTER);
+        if before.is_none() && replicas.is_some_and(|replicas| replicas != self.ready) {
+            // The policy was resumed with the ready pods standing in for the replicas.
+            self.policy = None;
+        }
         let (before, count, planned) = (before?, replicas?, self.plan.as_ref()?.replicas?);
         let is_ours =
             self.sent.iter().position(|&sent| sent == count).map(|at| self.sent.drain(..=at)).is_some();

@@ -117,6 +117,7 @@ impl Workload {
             panic: load.panic,
             pods: self.pods.counts,
             scraped: self.collection.health.answered,
+            failing: self.collection.health.failing.len() as u32,
             desired: decision.map(|decision| decision.desired),
             excess_burst_capacity: decision.map(|decision| decision.excess_burst_capacity),
             proposed,

@@ -38,7 +38,12 @@ impl Workload {
     pub(crate) fn write(&mut self, lane: Lane, context: Context) -> Option<Write> {
         self.due(lane, context, true)?;
         let status = |kind, status| {
-            Some(patch(kind, &self.key, "/status", context.objects.version(kind)?, json!({"status": status})))
+            let (version, mut body) = (context.objects.version(kind)?, json!({"status": status}));
+            // The status subresource ignores the uid, and a successor must not inherit "initialized".
+            if kind == Kind::Autoscaler {
+                body["metadata"]["resourceVersion"] = version.number.to_string().into();
+            }
+            Some(patch(kind, &self.key, "/status", version, body))
         };
         let request = match lane {
             Lane::Scale => return self.scale_write(context),
@@ -77,6 +82,7 @@ impl Workload {
             }
         }
         if let Err(error) = result
+            && error.code != 409
             && self.lanes.failures(lane) == REPORTED_FAILURE
         {
             warn!(workload = %self.key, write = lane.name(), "a write keeps failing: {error}");

@@ -79,6 +79,8 @@ enum State {
 pub(crate) struct Lanes {
     states: [State; Lane::ALL.len()],
     failures: [u8; Lane::ALL.len()],
+    /// A bit for each priority at which the lane has a ticket, current or not. There is never a second.
+    tickets: [u8; Lane::ALL.len()],
 }
 
 impl Lanes {
@@ -106,6 +108,7 @@ impl Lanes {
 
     /// Takes up a ticket, unless a more urgent one has replaced it. The lane is then idle.
     pub(crate) fn redeem(&mut self, ticket: &Ticket) -> bool {
+        self.tickets[ticket.lane as usize] &= !(1 << ticket.priority as u8);
         let state = &mut self.states[ticket.lane as usize];
         let is_current = *state == State::Queued(ticket.priority);
         if is_current {
@@ -167,7 +170,10 @@ impl Queue {
         let state = &mut lanes.states[lane as usize];
         if *state == State::Idle || matches!(*state, State::Queued(queued) if priority < queued) {
             *state = State::Queued(priority);
-            self.waiting[priority as usize].push_back((key.clone(), lane));
+            let (tickets, bit) = (&mut lanes.tickets[lane as usize], 1 << priority as u8);
+            if std::mem::replace(tickets, *tickets | bit) & bit == 0 {
+                self.waiting[priority as usize].push_back((key.clone(), lane));
+            }
         }
     }
 
@@ -265,6 +271,18 @@ mod tests {
         let tickets =
             std::iter::from_fn(|| queue.pop(NOW)).map(|ticket| (ticket.priority, lanes.redeem(&ticket)));
         assert_eq!(tickets.collect::<Vec<_>>(), [(Priority::Wake, true), (Priority::Routine, false)]);
+    }
+
+    #[test]
+    fn tickets_that_urgent_writes_leave_behind_do_not_pile_up() {
+        let (mut queue, mut lanes) = (queue_of(100.0, &[]), Lanes::default());
+        for _ in 0..50 {
+            for priority in [Priority::Refresh, Priority::Report] {
+                queue.push(&Key::new("a", "b"), &mut lanes, Lane::MetricStatus, priority);
+            }
+            assert!(lanes.redeem(&queue.pop(NOW).unwrap()));
+        }
+        assert_eq!(queue.depth(Priority::Refresh), 1);
     }
 
     #[test]

@@ -11,6 +11,7 @@ use std::{
 };
 
 use bellows_crds::{ScaleTargetRef, settings::excerpt};
+use futures::StreamExt;
 use http::{
     Method,
     header::{CONTENT_TYPE, RETRY_AFTER},
@@ -25,6 +26,8 @@ use crate::cluster::{Kind, Raw};
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(10);
 /// How long a scale-down waits for the deletion costs that go before it.
 const PREPARATION: Duration = Duration::from_secs(1);
+
+const PREPARATIONS_AT_ONCE: usize = 4;
 
 #[derive(Debug)]
 pub(crate) struct Request {
@@ -93,7 +96,7 @@ pub(crate) struct WriteError {
 }
 
 impl WriteError {
-    fn new(code: u16, message: impl ToString) -> Self {
+    pub(crate) fn new(code: u16, message: impl ToString) -> Self {
         Self { code, message: message.to_string(), retry_after: None }
     }
 
@@ -127,9 +130,9 @@ impl Api {
         let request = match write {
             Write::One(request) => request,
             Write::Scale { namespace, target, count, before } => {
-                let preparations =
-                    before.into_iter().map(|request| self.send(request, PREPARATION.min(limit)));
-                futures::future::join_all(preparations).await;
+                let preparations = before.into_iter().map(|request| self.send(request, PREPARATION));
+                let all = futures::stream::iter(preparations).buffer_unordered(PREPARATIONS_AT_ONCE).count();
+                let _ = timeout_at(deadline.min(Instant::now() + PREPARATION), all).await;
                 let path = timeout_at(deadline, self.scale_path(&namespace, &target)).await;
                 scale_request(path.map_err(|_| WriteError::new(0, "discovery timed out"))??, count)
             }

@@ -143,6 +143,19 @@ impl Annotations {
         }
     }
 
+    /// Falls back on `previous` for the values that [`resolve`](super::resolve) has refused.
+    pub fn withdraw(&mut self, refused: Vec<Problem>, previous: &Self) {
+        for mut problem in refused {
+            if let Problem::Invalid { key, value, kept, .. } = &mut problem
+                && let Some(name) = Self::names().find(|&name| key.strip_prefix(PREFIX) == Some(name))
+            {
+                *kept = previous.values.text(name).filter(|kept| kept != value).map(Into::into);
+                self.values.set(name, kept.as_deref());
+            }
+            self.problems.push(problem);
+        }
+    }
+
     /// Whether an object with these annotations is Bellows's to scale, and not another class's.
     pub fn is_kpa(annotations: &BTreeMap<String, String>) -> bool {
         annotations.get(&format!("{PREFIX}{}", CLASS.name)).is_none_or(|class| class == KPA_CLASS)

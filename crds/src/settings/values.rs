@@ -137,6 +137,12 @@ impl<'a> Review<'a> {
             return self.refuse(high.name, format!("must be 0 or at least {} ({floor})", low.name));
         }
         self.refuse(low.name, format!("must not be above {} ({ceiling})", high.name));
+        if conflict(&self.values).is_some() {
+            self.values.set(low.name, None);
+            if let Some(Problem::Invalid { kept, .. }) = self.problems.last_mut() {
+                *kept = None;
+            }
+        }
     }
 
     fn fall_back(&mut self, name: &'static str, spelling: &str, value: String, why: String) {

@@ -67,3 +67,35 @@ fn the_config_is_reloaded_and_its_faults_are_reported_on_it() -> Result<()> {
         reaches(&sandbox, "web", 1).await
     })
 }
+
+#[test]
+fn a_mistyped_signal_keeps_the_workload_scaling_and_a_new_one_starts_afresh() -> Result<()> {
+    run(async {
+        let (sandbox, bellows) = start().await?;
+        sandbox.pods("web").set_load(Load::concurrency(1000.0).with_rps(2.0));
+        sandbox
+            .create(
+                web("web")
+                    .setting("target", "600")
+                    .setting("window", "60s")
+                    .setting("bellows-signal", "sum("),
+            )
+            .await?;
+        message(&sandbox, "metrics", "web", "Ready", "InvalidSignal").await?;
+        reaches(&sandbox, "web", 2).await?;
+
+        // At this target, the old samples would ask for a hundred pods.
+        let annotations = json!({
+            "autoscaling.knative.dev/bellows-signal": "rate(http_requests_total)",
+            "autoscaling.knative.dev/target": "10",
+        });
+        sandbox.patch("podautoscalers", "web", json!({"metadata": {"annotations": annotations}})).await?;
+        message(&sandbox, "metrics", "web", "Ready", "True").await?;
+        tokio::time::sleep(seconds(4)).await;
+        assert_eq!(
+            (sandbox.replicas("web").await?, bellows.writes()?.resource("deployments/scale").len()),
+            (2, 1)
+        );
+        Ok(())
+    })
+}
