@@ -34,7 +34,7 @@ impl Note {
 #[derive(Debug, Default)]
 pub(super) struct Journal {
     want: Option<u32>,
-    panic_since: Option<Time>,
+    panic: Option<Panic>,
     is_failing: bool,
     /// In a shadow run, the replicas that the plan last disagreed with.
     disputed: Option<u32>,
@@ -108,11 +108,15 @@ impl Workload {
         let from = journal.want.or(scaling.replicas).unwrap_or(self.pods.counts.ready);
         let to = plan.want.unwrap_or(from);
         journal.want = plan.want.or(journal.want);
-        let was_panicking = std::mem::replace(&mut journal.panic_since, plan.panic.map(|panic| panic.since));
-        // A panic that an earlier process started has been announced already.
-        let started =
-            plan.panic.filter(|panic: &Panic| was_panicking.is_none() && panic.since >= self.adopted);
-        let ended = was_panicking.filter(|_| plan.panic.is_none()).map(|since| now.since(since));
+        let was_cautious = journal.panic.is_some();
+        let was_panicking = std::mem::replace(&mut journal.panic, plan.panic);
+        // The precaution on taking over is no news, or a swap would announce it for every workload.
+        // Nor is a panic that an earlier process has announced.
+        let is_real = |panic: &Panic| panic.cause.is_some();
+        let was_panicking = was_panicking.filter(is_real);
+        let is_new = |panic: &Panic| was_panicking.is_none() && (was_cautious || panic.since >= self.adopted);
+        let started = plan.panic.filter(is_real).filter(is_new);
+        let ended = was_panicking.filter(|_| plan.panic.is_none()).map(|panic| now.since(panic.since));
         let disputed = scaling.replicas.filter(|&replicas| context.outlets.shadow && replicas != to);
         let disputes = std::mem::replace(&mut journal.disputed, disputed) != disputed && disputed.is_some();
         if from == to && started.is_none() && ended.is_none() && !disputes {
@@ -190,7 +194,7 @@ impl Workload {
             threshold: threshold as f32,
             desired: self.journal.want.unwrap_or(ready),
             ready,
-            panicking: self.journal.panic_since.is_some(),
+            panicking: self.journal.panic.is_some(),
         })
     }
 }

@@ -97,11 +97,12 @@ impl Workload {
                 return Some(Priority::Report);
             }
         }
+        if self.is_handing_over(context) {
+            return None;
+        }
         let Some(published) = &metric.published.gist else { return Some(Priority::Report) };
         let gist = self.gist(now);
-        if self.is_handing_over(context) {
-            None
-        } else if gist.digest.urgent != published.digest.urgent {
+        if gist.digest.urgent != published.digest.urgent {
             Some(Priority::Report)
         } else if now.since(published.at) >= STATE_OVERDUE && self.has_unsaved_state(context) {
             Some(Priority::Report)
@@ -125,20 +126,15 @@ impl Workload {
     }
 
     fn is_handing_over(&self, context: Context) -> bool {
-        let has_figures = context
-            .objects
-            .metric
-            .as_ref()
-            .is_some_and(|it| it.published.gist.is_some_and(|it| it.at < self.adopted));
-        has_figures && context.now < self.adopted + HANDOVER
+        self.inherited && context.now < self.adopted + HANDOVER
     }
 
     /// When a write that is being held back becomes due.
     pub(super) fn next_report(&self, context: Context) -> Option<Time> {
-        let published = context.objects.metric.as_ref()?.published.gist.as_ref()?;
         if self.is_handing_over(context) {
             return Some(self.adopted + HANDOVER);
         }
+        let published = context.objects.metric.as_ref()?.published.gist.as_ref()?;
         // With load there is a timer anyway.
         let waits = self.load.is_none() && self.has_drifted(&self.gist(context.now), published, context);
         waits.then_some(published.at + REFRESH_AFTER)

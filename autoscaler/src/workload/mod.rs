@@ -65,6 +65,8 @@ pub(crate) struct Workload {
     pub(crate) uid: Box<str>,
     is_revision: bool,
     adopted: Time,
+    /// Whether an earlier owner left a status on the Metric.
+    inherited: bool,
     handed_over: bool,
     annotations: Annotations,
     problems: Vec<Problem>,
@@ -93,6 +95,11 @@ impl Workload {
             uid,
             is_revision: false,
             adopted: context.now,
+            inherited: context
+                .objects
+                .metric
+                .as_ref()
+                .is_some_and(|metric| metric.observed_generation.is_some()),
             handed_over: false,
             annotations: Annotations::accept(&kept, &Annotations::default(), check_signal),
             problems: Vec::new(),

@@ -40,7 +40,11 @@ where
         return Err(NOT_A_STAT);
     }
     let body = Limited::new(response.into_body(), MAX_STAT_BYTES).collect().await.map_err(|_| NOT_A_STAT)?;
-    let stat = Stat::decode(body.to_bytes()).map_err(|_| NOT_A_STAT)?;
+    decode_stat(&body.to_bytes())
+}
+
+pub(super) fn decode_stat(body: &[u8]) -> Result<Stat, Failure> {
+    let stat = Stat::decode(body).map_err(|_| NOT_A_STAT)?;
     if stat.is_plausible() { Ok(stat) } else { Err(Failure::BadValue("the load in its Stat".into())) }
 }
 

@@ -33,6 +33,21 @@ impl Budget {
         let connections = connections.clamp(1, Semaphore::MAX_PERMITS);
         Self { permits: Arc::new(Semaphore::new(connections)), reserve: connections.div_ceil(4) }
     }
+
+    /// Waits for a descriptor, which is free again when the permit is dropped.
+    pub(super) async fn connect(
+        &self,
+        address: SocketAddr,
+    ) -> Result<(TcpStream, OwnedSemaphorePermit), Failure> {
+        let permit = self.permits.clone().acquire_owned().await.map_err(|_| Failure::Protocol)?;
+        let stream = TcpStream::connect(address).await;
+        Ok((stream.map_err(|error| Failure::Connect(address.port(), error.kind()))?, permit))
+    }
+
+    /// Whether a connection may stay open after use.
+    pub(super) fn has_spare(&self) -> bool {
+        self.permits.available_permits() >= self.reserve
+    }
 }
 
 struct Connection {
@@ -44,10 +59,7 @@ struct Connection {
 
 impl Connection {
     async fn open(address: SocketAddr, budget: &Budget) -> Result<Box<Self>, Failure> {
-        let permit = budget.permits.clone().acquire_owned().await.map_err(|_| Failure::Protocol)?;
-        let stream = TcpStream::connect(address)
-            .await
-            .map_err(|error| Failure::Connect(address.port(), error.kind()))?;
+        let (stream, permit) = budget.connect(address).await?;
         let handshake = http1::Builder::new().max_buf_size(MAX_BUFFER_BYTES).handshake(TokioIo::new(stream));
         let (sender, driver) = handshake.await.map_err(|_| Failure::Protocol)?;
         Ok(Box::new(Self { sender, driver: Some(driver), _permit: permit }))
@@ -104,7 +116,7 @@ impl Pool {
             }
         };
         let result = drive(&mut connection.driver, read(response)).await?;
-        if connection.driver.is_some() && budget.permits.available_permits() >= budget.reserve {
+        if connection.driver.is_some() && budget.has_spare() {
             self.0.replace(Some(connection));
         }
         Ok(result)

@@ -2,6 +2,7 @@
 
 mod body;
 mod connection;
+mod express;
 mod mesh;
 mod pod;
 mod round;

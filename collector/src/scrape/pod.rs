@@ -1,7 +1,7 @@
 //! Scraping one pod.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     net::SocketAddr,
     time::Instant,
 };
@@ -19,6 +19,7 @@ use super::{
     Endpoint, Source,
     body::{PROTOBUF, is_stat, read_page, read_stat},
     connection::{Budget, Pool},
+    express::{Answer, Express},
 };
 use crate::{
     Failure,
@@ -38,7 +39,9 @@ pub(super) struct Pod {
     pub(super) scrapes_in_flight: Cell<u32>,
     /// With this `Host`, a mesh is asked to pass requests to the very pod that they address.
     mesh_host: Option<HeaderValue>,
-    queue_proxy: Port,
+    express: Express,
+    /// Set once queue-proxy has to be asked through hyper.
+    queue_proxy: OnceCell<Box<Port>>,
     page: Option<Box<(Port, RefCell<Meter>)>>,
 }
 
@@ -61,7 +64,8 @@ impl Pod {
         let port = |port, path| Port::new(SocketAddr::new(endpoint.ip, port), path);
         let page = endpoint.page.as_ref().and_then(|page| page.as_ref().ok());
         Self {
-            queue_proxy: port(QUEUE_PROXY_PORT, PathAndQuery::from_static("/metrics")),
+            express: Express::new(SocketAddr::new(endpoint.ip, QUEUE_PROXY_PORT)),
+            queue_proxy: OnceCell::new(),
             page: page.map(|page| Box::new((port(page.port, page.path.clone()), RefCell::default()))),
             failure: RefCell::default(),
             scrapes_in_flight: Cell::default(),
@@ -89,8 +93,18 @@ impl Pod {
     }
 
     async fn stat(&self, budget: &Budget) -> Result<Reading, Failure> {
-        let port = &self.queue_proxy;
-        let stat = port.pool.fetch(port.address, budget, || self.request(port, PROTOBUF), read_stat).await?;
+        if self.mesh_host.is_none()
+            && self.queue_proxy.get().is_none()
+            && let Answer::Stat(stat) = self.express.ask(budget).await?
+        {
+            return Ok(Reading::from(&stat?));
+        }
+        let address = SocketAddr::new(self.endpoint.ip, QUEUE_PROXY_PORT);
+        let port = self
+            .queue_proxy
+            .get_or_init(|| Box::new(Port::new(address, PathAndQuery::from_static("/metrics"))));
+        let stat =
+            Box::pin(port.pool.fetch(address, budget, || self.request(port, PROTOBUF), read_stat)).await?;
         Ok(Reading::from(&stat))
     }
 
