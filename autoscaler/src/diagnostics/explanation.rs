@@ -161,6 +161,14 @@ impl Teller<'_> {
             let (total, percent) = (figure(settings.total), figure(settings.utilization * 100.0));
             section.add("target", format!("{total} × {percent} % = {} a pod", figure(settings.target)));
         }
+        let shown = |load: bellows_policy::Load| [load.stable, load.panic].map(figure);
+        if plan
+            .decision
+            .as_ref()
+            .is_some_and(|it| self.snapshot.gist.load.is_some_and(|load| shown(load) != shown(it.load)))
+        {
+            section.add("decided", "on the averages of a moment before those above");
+        }
         let division = |load, target, count| {
             format!("{} ÷ {}, rounded up = {}", figure(load), figure(target), pods(count))
         };

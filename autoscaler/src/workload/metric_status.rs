@@ -102,9 +102,8 @@ impl Workload {
         }
         let Some(published) = &metric.published.gist else { return Some(Priority::Report) };
         let gist = self.gist(now);
-        if gist.digest.urgent != published.digest.urgent {
-            Some(Priority::Report)
-        } else if now.since(published.at) >= STATE_OVERDUE && self.has_unsaved_state(context) {
+        let is_overdue = now.since(published.at) >= STATE_OVERDUE && self.has_unsaved_state(context);
+        if gist.digest.urgent != published.digest.urgent || is_overdue {
             Some(Priority::Report)
         } else {
             let is_stale = || self.has_drifted(&gist, published, context);
