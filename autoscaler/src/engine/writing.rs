@@ -43,7 +43,7 @@ impl Engine {
             cluster: &self.cluster,
             outlets: &self.outlets,
         };
-        let Some(write) = workload.write(lane, context) else { return self.mark(key, Stale::Load) };
+        let Some(write) = workload.write(lane, context) else { return self.mark(key, Stale::Writes) };
         workload.lanes.start(lane);
         self.queue.start(self.now, priority, write.requests());
         let (api, id) = (self.api.clone(), workload.id);

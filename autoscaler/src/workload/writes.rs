@@ -17,11 +17,12 @@ impl Workload {
     /// mere sample can change is looked at.
     pub(crate) fn due(&self, lane: Lane, context: Context, thorough: bool) -> Option<Priority> {
         match lane {
-            Lane::MetricStatus => self.metric_status_due(context, thorough),
-            // An Event never gets ahead of the scale write that it is about.
-            Lane::Event => {
-                (self.events.is_waiting() && !self.lanes.is_busy(Lane::Scale)).then_some(Priority::Event)
+            // What tells of a scale write never gets ahead of it, nor competes with it for the API server.
+            Lane::MetricStatus | Lane::AutoscalerStatus | Lane::Event if self.lanes.is_busy(Lane::Scale) => {
+                None
             }
+            Lane::MetricStatus => self.metric_status_due(context, thorough),
+            Lane::Event => self.events.is_waiting().then_some(Priority::Event),
             _ if !thorough => None,
             Lane::Scale => self.scaling.as_ref()?.due(context.now).map(|(_, priority)| priority),
             Lane::Route => self.route_request(context).map(|_| Priority::Routine),
