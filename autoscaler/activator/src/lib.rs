@@ -1,0 +1,1 @@
+//! The proxy that holds requests until a pod is ready.
