@@ -80,6 +80,12 @@ impl Series {
         self.each(|metric, window| window.add(second, reading.load[metric] - reading.proxied[metric]));
     }
 
+    /// Adds concurrency and requests to `second`. With `busy`, a request counts as seen in it.
+    pub fn add(&self, second: u32, load: [f64; 2], busy: bool) {
+        self.note(second, &Reading { busy: Some(busy), ..Reading::default() });
+        self.each(|metric, window| window.add(second, load[metric]));
+    }
+
     /// Records an activator's stat while pods are scraped for a signal of their own. The next scrape
     /// then counts only those of its requests that have not reached a pod.
     pub fn push_deferred(&self, second: u32, stat: &Stat) {

@@ -32,6 +32,9 @@ pub struct Stat {
     /// The Unix second in which it counts, or 0 for the one in which it arrives.
     #[prost(int64, tag = "7")]
     pub timestamp: i64,
+    /// The part of `concurrency` that waits for a pod. Only Bellows's activator sends it.
+    #[prost(double, tag = "100")]
+    pub held_concurrency: f64,
 }
 
 /// A stat for one revision.
@@ -73,11 +76,17 @@ impl WireStatMessages {
 }
 
 impl Stat {
-    /// Whether each of the four loads is a number from 0 to 1e9.
+    /// Whether each of the loads is a number from 0 to 1e9.
     pub fn is_plausible(&self) -> bool {
-        [self.concurrency, self.proxied_concurrency, self.requests, self.proxied_requests]
-            .into_iter()
-            .all(is_load)
+        [
+            self.concurrency,
+            self.proxied_concurrency,
+            self.held_concurrency,
+            self.requests,
+            self.proxied_requests,
+        ]
+        .into_iter()
+        .all(is_load)
     }
 
     /// Whether it shows any request.

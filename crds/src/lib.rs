@@ -6,6 +6,7 @@
 #![allow(clippy::duplicated_attributes, reason = "kube's printer columns repeat their types")]
 
 mod condition;
+mod hosts;
 #[allow(unreachable_pub, reason = "the KubeSchema derive makes a private copy of the spec")]
 mod metric;
 mod pod_autoscaler;
@@ -13,6 +14,7 @@ mod serverless_service;
 pub mod settings;
 
 pub use condition::{Condition, Conditions, Truth};
+pub use hosts::HostClaims;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 pub use metric::{InvalidWindows, Metric, MetricSpec, MetricStatus};
@@ -22,7 +24,10 @@ pub use serverless_service::{ServerlessService, ServerlessServiceSpec, Serverles
 /// The label that makes a Metric, a PodAutoscaler or a pod part of a Knative revision.
 pub const REVISION_LABEL: &str = "serving.knative.dev/revision";
 
-/// The CRDs that Bellows needs where Knative is not installed.
+/// The CRDs that Bellows needs where Knative is not installed. Their label tells them from Knative's.
 pub fn definitions() -> [CustomResourceDefinition; 2] {
-    [Metric::crd(), PodAutoscaler::crd()]
+    [Metric::crd(), PodAutoscaler::crd()].map(|mut definition| {
+        definition.metadata.labels = Some([("app.kubernetes.io/name".into(), "bellows".into())].into());
+        definition
+    })
 }

@@ -19,6 +19,23 @@ pub struct Observation {
     pub waker: Waker,
 }
 
+impl Observation {
+    /// Whether a request would be noticed without a pod. A workload that is at zero already stays
+    /// there while activators are away, because none would pass a request to it.
+    pub(crate) fn can_wake(&self) -> bool {
+        match self.waker {
+            Waker::None => false,
+            Waker::Bellows { heard } => heard || self.replicas == 0,
+            Waker::Pending | Waker::Knative(_) => true,
+        }
+    }
+
+    /// Whether it has no pod, and Bellows's activator in front of it.
+    pub(crate) fn is_asleep(&self) -> bool {
+        matches!(self.waker, Waker::Bellows { .. }) && self.replicas == 0
+    }
+}
+
 /// What holds requests while a workload has no pods.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Waker {
@@ -29,6 +46,11 @@ pub enum Waker {
     Pending,
     /// Knative's activator.
     Knative(Route),
+    /// Bellows's activator, which is always in the path.
+    Bellows {
+        /// Whether one reports on the workload, and none has fallen silent with requests in flight.
+        heard: bool,
+    },
 }
 
 /// The observed state of a revision's ServerlessService.

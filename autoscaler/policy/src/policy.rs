@@ -56,12 +56,15 @@ impl Policy {
 
     /// Works out what should be true now.
     pub fn step(&mut self, now: Time, settings: &Settings, seen: &Observation) -> Plan {
-        let need = self.lifecycle.need(settings);
         if seen.waker == Waker::Pending {
-            self.lifecycle.advance(now, None, 0, need);
+            self.lifecycle.advance(now, None, 0, self.lifecycle.need(settings));
             let route = Some(RoutePlan { mode: RouteMode::Proxy, activators: MIN_ACTIVATORS });
             return Plan { route, ..self.plan() };
         }
+        if !self.lifecycle.initialized && seen.is_asleep() {
+            self.lifecycle = Lifecycle { activity: Activity::Inactive, since: now, initialized: true };
+        }
+        let need = self.lifecycle.need(settings);
         if !self.lifecycle.initialized && seen.ready >= need {
             self.lifecycle.initialized = true;
             self.rule.keep(now, settings, settings.initial_scale);
@@ -97,14 +100,14 @@ impl Policy {
     /// Runs the rule if there is data, and says whether a later tick could change its outcome.
     fn decide(&mut self, now: Time, settings: &Settings, seen: &Observation) -> bool {
         let desired = |rule: &Rule| rule.decision().map(|decision| decision.desired);
-        // With no pod to scrape, silence from the activators is all the evidence there will be. A
-        // plain workload has no activators, so its silence proves nothing.
+        // With no pod to scrape, silence from the activators is all the evidence there will be.
+        // Without activators, silence proves nothing.
         let holds_pods = desired(&self.rule) > Some(0) || self.bounds.easing.is_some();
-        let abandoned = seen.ready == 0 && seen.waker != Waker::None && holds_pods;
+        let abandoned = seen.ready == 0 && seen.can_wake() && holds_pods;
         let Some(mut load) = seen.load.or((!seen.scraped || abandoned).then(Load::default)) else {
             return false;
         };
-        load.poor_coverage |= seen.ready == 0 && seen.waker == Waker::None;
+        load.poor_coverage |= (seen.ready == 0 || !seen.scraped) && !seen.can_wake();
         if now >= self.next_tick {
             self.next_tick = now.next_tick();
             let wanted = self.rule.decide(now, settings, load, seen.ready).stable_pods;
@@ -121,7 +124,7 @@ impl Policy {
 
     /// Applies the bounds and the handshake to the standing decision.
     fn bound(&mut self, now: Time, settings: &Settings, seen: &Observation) -> Plan {
-        let lower = Bounds::lower(settings, self.lifecycle.initialized, seen.waker != Waker::None);
+        let lower = Bounds::lower(settings, self.lifecycle.initialized, seen.can_wake());
         let decided = self.rule.decision().map(|decision| decision.desired);
         let mut count = Count::new(decided.unwrap_or(seen.replicas));
         self.bounds.apply(&mut count, settings, lower);
@@ -136,14 +139,14 @@ impl Policy {
         }
 
         let mut zero = None;
-        if let (0, Waker::Knative(route)) = (count.value, seen.waker) {
+        if count.value == 0 && seen.can_wake() {
             let established = self.lifecycle.since + settings.stable_window;
             if !settings.scale_to_zero {
                 count.at_least(decided.map_or(seen.replicas, |_| 1).max(1), Limit::ScaleToZeroDisabled);
-            } else if activity == Activity::Active && now < established {
+            } else if activity == Activity::Active && now < established && !seen.is_asleep() {
                 count.hold(1, Limit::RecentlyActive, Some(established));
             } else {
-                zero = Some(Zero::stage(now, settings, self.lifecycle, route, seen.replicas));
+                zero = Some(Zero::stage(now, settings, self.lifecycle, seen));
             }
         }
         let (want, replicas) = match zero {

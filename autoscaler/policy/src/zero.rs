@@ -1,13 +1,16 @@
-//! The handshake that takes a Knative revision's last pod away without losing a request.
+//! The handshake that takes a workload's last pod away without losing a request.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, Lifecycle, Probe, Route, RouteMode, Settings, Time};
+use crate::{Activity, Lifecycle, Observation, Probe, RouteMode, Settings, Time, Waker};
 
 /// Added to the progress deadline, so that the Deployment reports its own failure first.
 const DEADLINE_MARGIN: Duration = Duration::from_secs(30);
+
+/// The time that Bellows's activators get to see that the last pod is about to go.
+const NOTICE: Duration = Duration::from_secs(2);
 
 /// The stages between "no pod is needed" and "no pod is left".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -19,6 +22,8 @@ pub enum Zero {
     Retention(Time),
     /// The network has until this time to send all traffic to activators.
     GracePeriod(Time),
+    /// Bellows's activators have until this time to stop sending requests to the last pod.
+    Notice(Time),
     /// An activator has yet to answer a probe of the revision's Service.
     Probing,
     /// The last pod may go, or has gone.
@@ -26,15 +31,10 @@ pub enum Zero {
 }
 
 impl Zero {
-    /// The stage of a revision that needs no pod.
-    pub(crate) fn stage(
-        now: Time,
-        settings: &Settings,
-        lifecycle: Lifecycle,
-        route: Route,
-        replicas: u32,
-    ) -> Self {
+    /// The stage of a workload that needs no pod.
+    pub(crate) fn stage(now: Time, settings: &Settings, lifecycle: Lifecycle, seen: &Observation) -> Self {
         let since = match lifecycle.activity {
+            _ if seen.is_asleep() => return Self::Clear,
             Activity::Activating => {
                 let deadline = lifecycle.since + settings.progress_deadline + DEADLINE_MARGIN;
                 return if now >= deadline { Self::Clear } else { Self::Starting(deadline) };
@@ -44,9 +44,16 @@ impl Zero {
             Activity::Inactive => lifecycle.since,
         };
         let retained = since + if settings.reachable { settings.retention } else { Duration::ZERO };
+        let Waker::Knative(route) = seen.waker else {
+            return match retained + NOTICE {
+                _ if now < retained => Self::Retention(retained),
+                noticed if now < noticed => Self::Notice(noticed),
+                _ => Self::Clear,
+            };
+        };
         // Time that activators already spent in the path counts towards the grace period.
         let graced = route.proxied_since.map_or(since, |proxied| proxied.min(since)) + settings.grace_period;
-        if replicas == 0 {
+        if seen.replicas == 0 {
             Self::Clear
         } else if now < retained && retained >= graced {
             Self::Retention(retained)
@@ -64,7 +71,10 @@ impl Zero {
     /// When this stage ends, if only time holds it.
     pub fn until(self) -> Option<Time> {
         match self {
-            Self::Starting(until) | Self::Retention(until) | Self::GracePeriod(until) => Some(until),
+            Self::Starting(until)
+            | Self::Retention(until)
+            | Self::GracePeriod(until)
+            | Self::Notice(until) => Some(until),
             Self::Probing | Self::Clear => None,
         }
     }

@@ -23,6 +23,8 @@ pub(crate) enum Kind {
     Node,
     ConfigMap,
     Lease,
+    /// A Lease in Knative's namespace.
+    KnativeLease,
 }
 
 impl Kind {
@@ -41,7 +43,7 @@ impl Kind {
             Self::Hpa => ApiResource::erase::<HorizontalPodAutoscaler>(&()),
             Self::Node => ApiResource::erase::<Node>(&()),
             Self::ConfigMap => ApiResource::erase::<ConfigMap>(&()),
-            Self::Lease => ApiResource::erase::<Lease>(&()),
+            Self::Lease | Self::KnativeLease => ApiResource::erase::<Lease>(&()),
         }
     }
 
@@ -57,6 +59,7 @@ impl Kind {
     pub(crate) fn optional_for(self) -> Option<&'static str> {
         match self {
             Self::Hpa => Some("an HPA on the same target goes unnoticed"),
+            Self::KnativeLease => Some("Knative's autoscaler goes unnoticed, and must not be running"),
             Self::Node => Some("the node labels in metrics.extra-labels stay empty"),
             _ => None,
         }

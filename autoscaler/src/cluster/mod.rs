@@ -1,10 +1,12 @@
 //! What Bellows knows of the cluster: the watches, and the slim copies of what they deliver.
 
+mod hosts;
 mod kind;
 mod owned;
 mod pod;
 mod pod_index;
 mod raw;
+mod selection;
 mod watch;
 
 use std::{
@@ -16,11 +18,13 @@ use bellows_crds::{REVISION_LABEL, ScaleTargetRef, settings::Config};
 use serde::Deserialize;
 
 pub(crate) use self::{
+    hosts::HostIndex,
     kind::Kind,
     owned::{Autoscaler, Objects},
-    pod::{DELETION_COST, Phase, Pod, Selector, Service},
+    pod::{DELETION_COST, Phase, Pod, Selector, Service, ServicePort},
     pod_index::PodIndex,
     raw::{Json, Raw, Version},
+    selection::{PodCounts, Pods},
     watch::{Change, watch},
 };
 use crate::key::Key;
@@ -40,6 +44,11 @@ impl Topic {
     /// The object of this kind and name.
     pub(crate) fn object(namespace: &str, kind: &str, name: &str) -> Self {
         Self(format!("{namespace}/{kind}/{name}").into())
+    }
+
+    /// The claims to this host.
+    pub(crate) fn host(host: &str) -> Self {
+        Self(format!("@{host}").into())
     }
 
     pub(crate) fn target(namespace: &str, target: &ScaleTargetRef) -> Self {
@@ -76,6 +85,7 @@ pub(crate) struct Cluster {
     pub(crate) plain_pods: PodIndex,
     pub(crate) services: HashMap<Key, Service>,
     pub(crate) deployments: HashMap<Key, Replicas>,
+    pub(crate) hosts: HostIndex,
     /// The labels of each node.
     pub(crate) nodes: HashMap<Box<str>, Json>,
     pub(crate) synced: HashSet<Kind>,
@@ -102,6 +112,7 @@ impl Cluster {
             plain_pods: PodIndex::default(),
             services: HashMap::new(),
             deployments: HashMap::new(),
+            hosts: HostIndex::default(),
             nodes: HashMap::new(),
             synced: HashSet::new(),
             broken: HashSet::new(),
@@ -134,7 +145,8 @@ impl Cluster {
                 replace(&mut self.nodes, key.name().into(), raw.map(|raw| raw.meta.labels));
                 Vec::new()
             }
-            Kind::Autoscaler | Kind::Metric | Kind::Route | Kind::ConfigMap | Kind::Lease => Vec::new(),
+            Kind::Autoscaler | Kind::Metric | Kind::Route | Kind::ConfigMap => Vec::new(),
+            Kind::Lease | Kind::KnativeLease => Vec::new(),
         }
     }
 

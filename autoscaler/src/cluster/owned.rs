@@ -1,7 +1,7 @@
 //! A workload's own three objects, as last observed.
 
 use bellows_crds::{
-    Conditions, MetricSpec, MetricStatus, PodAutoscalerSpec, PodAutoscalerStatus, REVISION_LABEL,
+    Conditions, HostClaims, MetricSpec, MetricStatus, PodAutoscalerSpec, PodAutoscalerStatus, REVISION_LABEL,
     ServerlessServiceSpec, ServerlessServiceStatus, settings::Annotations,
 };
 
@@ -41,6 +41,35 @@ pub(crate) struct Autoscaler {
     pub(crate) annotations: Json,
     pub(crate) spec: PodAutoscalerSpec,
     pub(crate) status: PodAutoscalerStatus,
+    /// None for a revision, which has Knative's activator.
+    pub(crate) hosts: HostClaims,
+}
+
+impl Autoscaler {
+    /// The name of the Service that selects a plain workload's pods.
+    pub(crate) fn service<'a>(&'a self, annotations: &'a Annotations) -> &'a str {
+        annotations.service().unwrap_or(&self.spec.scale_target_ref.name)
+    }
+
+    /// `None` for one that is being deleted, or is of another class.
+    pub(crate) fn read(raw: Raw) -> Option<Box<Self>> {
+        let annotations = raw.meta.annotations.map();
+        if raw.meta.deletion_timestamp.is_some() || !Annotations::is_kpa(&annotations) {
+            return None;
+        }
+        let (meta, status) = (Meta::of(&raw), raw.status.parse());
+        let created = raw.meta.creation_timestamp.unwrap_or_default().timestamp();
+        let hosts = (!meta.is_revision).then(|| HostClaims::of(&annotations, created, &status));
+        Some(Box::new(Self {
+            hosts: hosts.unwrap_or_default(),
+            spec: raw.spec.parse(),
+            labels: raw.meta.labels,
+            annotations: raw.meta.annotations,
+            meta,
+            created,
+            status,
+        }))
+    }
 }
 
 #[derive(Debug)]
@@ -88,7 +117,7 @@ impl Objects {
 
     pub(crate) fn set(&mut self, kind: Kind, raw: Option<Raw>) {
         match kind {
-            Kind::Autoscaler => self.autoscaler = raw.and_then(autoscaler),
+            Kind::Autoscaler => self.autoscaler = raw.and_then(Autoscaler::read),
             Kind::Metric => self.metric = raw.map(metric),
             _ => self.route = raw.map(route),
         }
@@ -114,20 +143,6 @@ impl Objects {
     pub(crate) fn is_empty(&self) -> bool {
         self.subject().is_none() && self.route.is_none()
     }
-}
-
-fn autoscaler(raw: Raw) -> Option<Box<Autoscaler>> {
-    let is_ours = raw.meta.deletion_timestamp.is_none() && Annotations::is_kpa(&raw.meta.annotations.map());
-    is_ours.then(|| {
-        Box::new(Autoscaler {
-            meta: Meta::of(&raw),
-            created: raw.meta.creation_timestamp.unwrap_or_default().timestamp(),
-            spec: raw.spec.parse(),
-            status: raw.status.parse(),
-            labels: raw.meta.labels,
-            annotations: raw.meta.annotations,
-        })
-    })
 }
 
 fn metric(raw: Raw) -> Box<Metric> {

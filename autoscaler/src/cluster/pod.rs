@@ -35,6 +35,20 @@ pub(crate) struct Pod {
     pub(crate) deletion_cost: i32,
 }
 
+impl Pod {
+    pub(crate) fn named_port(&self, name: &str) -> Option<u16> {
+        self.named_ports.iter().find(|(it, _)| **it == *name).map(|&(_, port)| port)
+    }
+
+    /// The number that a Service's port leads to on this pod.
+    pub(crate) fn port_for(&self, port: &ServicePort) -> Option<u16> {
+        match &port.target_port {
+            IntOrString::Int(port) => u16::try_from(*port).ok(),
+            IntOrString::String(name) => self.named_port(name),
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct PodSpec {
@@ -113,6 +127,13 @@ pub(crate) struct Service {
 pub(crate) struct ServicePort {
     pub(crate) name: Box<str>,
     pub(crate) target_port: IntOrString,
+    pub(crate) protocol: Box<str>,
+    pub(crate) app_protocol: Box<str>,
+}
+
+impl ServicePort {
+    /// The names of a port with the metrics page, the better one first.
+    pub(crate) const METRICS: [&str; 2] = ["metrics", "http-metrics"];
 }
 
 /// A label selector without expressions.

@@ -14,7 +14,10 @@ use tokio::{
 use tracing::{info, warn};
 
 use super::{Kind, Raw};
-use crate::key::Key;
+use crate::{
+    connect::{GRANT, INSTALL_CRDS},
+    key::Key,
+};
 
 /// The longest pause after an error. It bounds how long the caches stay stale after an outage.
 const MAX_PAUSE: Duration = Duration::from_secs(2);
@@ -141,13 +144,14 @@ impl Trouble {
         let plural = self.kind.resource().plural;
         match (code, self.kind, loss) {
             (_, _, Some(loss)) => warn!("no permission to list and watch {plural}, so {loss}"),
-            (403, ..) => warn!("waiting for permission to list and watch {plural}: {error}"),
+            (403, Kind::Route, _) => {
+                warn!("no permission to list and watch {plural}, so Knative revisions are left alone")
+            }
+            (403, ..) => warn!("waiting for permission to list and watch {plural}; {GRANT} ({error})"),
             (404, Kind::Route, _) => {
                 warn!("Knative revisions cannot scale: the ServerlessService CRD is missing")
             }
-            (404, ..) => {
-                warn!("waiting for the {plural} CRD; install it with `bellows crds | kubectl apply -f -`")
-            }
+            (404, ..) => warn!("waiting for the {plural} CRD; install it with `{INSTALL_CRDS}`"),
             _ => warn!("cannot watch {plural}, and will keep trying: {error}"),
         }
         loss.is_some() || (code, self.kind) == (404, Kind::Route)

@@ -142,12 +142,21 @@ impl Teller<'_> {
         let average = |value, window| format!("{} over {}", figure(value), span(window));
         section.add("stable average", average(load.stable, self.stable_window()));
         section.add("panic average", average(load.panic, self.window(|(_, panic)| panic)));
-        if let Some(source) = self.snapshot.by_source {
+        // The pods of a workload with hosts are scraped only for a signal.
+        let is_scraped = self.snapshot.activators.is_none() || self.snapshot.scraped > 0;
+        if let Some(source) = self.snapshot.by_source.filter(|_| is_scraped) {
             let mut text = format!("{} from the pods", figure(source.pods));
             if self.snapshot.is_revision || source.activators > 0.0 {
                 text += &format!(", {} from activators", figure(source.activators));
             }
             section.add("last second", text);
+        }
+        if let Some(at) = self.snapshot.activators {
+            let (in_flight, held) = (figure(at.in_flight), figure(at.held));
+            section.add(
+                "activators",
+                format!("{} reporting {in_flight} in flight, of which {held} held", at.reporting),
+            );
         }
         if load.poor_coverage {
             section.add("coverage", "poor: most scrapes failed, so the averages may read low");
@@ -220,8 +229,15 @@ impl Teller<'_> {
         {
             section.add("min-scale", format!("is {minimum}"));
         }
-        if !snapshot.is_revision && plan.floor > 0 {
-            section.add("no activator", "nothing would notice a request at zero, so one pod always stays");
+        let unheard = match snapshot.activators {
+            _ if snapshot.is_revision || plan.floor == 0 => None,
+            None => Some("nothing would notice a request at zero, so one pod stays; set bellows-hosts"),
+            Some(at) if at.missed > 0 => Some("one fell silent with requests in flight, so no pod goes"),
+            Some(at) if at.reporting == 0 => Some("none that is connected routes to it, so no pod goes"),
+            Some(_) => None,
+        };
+        if let Some(why) = unheard {
+            section.add("no activator", why);
             return section;
         }
         match snapshot.gist.load {
@@ -252,6 +268,12 @@ impl Teller<'_> {
                 "grace period",
                 format!("scale-to-zero-grace-period lets traffic move to activators until {}", until(time)),
             ),
+            Some(Zero::Notice(time)) => {
+                section.add(
+                    "notice",
+                    format!("activators have until {} to let go of the last pod", until(time)),
+                );
+            }
             Some(Zero::Probing) => {
                 section.add("probe", "no activator has answered through the revision's Service yet");
             }
@@ -286,7 +308,9 @@ impl Teller<'_> {
                 format!("{text}, and {count} {state}")
             }),
         );
-        if counts.ready > 0 {
+        if counts.ready > 0
+            && (snapshot.activators.is_none() || snapshot.scraped + snapshot.failing_count > 0)
+        {
             let way = match (snapshot.through_service, snapshot.failing_count) {
                 (true, _) => ", through the Service",
                 (false, 0) if (1..counts.ready).contains(&snapshot.scraped) => ", as a sample",

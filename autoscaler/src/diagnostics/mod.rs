@@ -28,8 +28,8 @@ pub(crate) use self::{
     scrape_time::{ScrapeTime, ScrapeTimes},
     site::serve_site_on,
     snapshot::{
-        BySource, Digest, Effective, FailingPod, Gist, Published, Snapshot, Traffic, Unreadable, VERSION,
-        digest, publish,
+        AtActivators, BySource, Digest, Effective, FailingPod, Gist, Published, Snapshot, Traffic,
+        Unreadable, VERSION, digest, publish,
     },
     wording::{panic_cause, summary},
 };

@@ -7,7 +7,7 @@ use bellows_policy::{Activity, Mode, Plan, ScalingMetric, Time};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Effective, Point, Snapshot, Traffic};
-use crate::{time::figure, workload::PodCounts};
+use crate::{cluster::PodCounts, time::figure};
 
 /// Where a workload is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

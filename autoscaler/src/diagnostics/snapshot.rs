@@ -14,8 +14,8 @@ use serde_json::json;
 
 use super::Cycle;
 use crate::{
+    cluster::PodCounts,
     time::{figure, span},
-    workload::PodCounts,
 };
 
 /// The version of both JSON formats. Adding a field with a default does not raise it.
@@ -44,6 +44,9 @@ pub(crate) struct Snapshot {
     /// The stable and the panic window in seconds, unless they are invalid.
     pub(crate) windows: Option<(u32, u32)>,
     pub(crate) by_source: Option<BySource>,
+    /// Present for a workload with hosts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) activators: Option<AtActivators>,
     pub(crate) pods: PodCounts,
     /// The pods that the latest scrape heard from.
     pub(crate) scraped: u32,
@@ -110,11 +113,14 @@ pub(crate) fn digest(facts: impl Hash) -> u32 {
 
 impl Gist {
     /// Whether an average has moved materially: the stable one by a tenth, or the noisier panic
-    /// one by a quarter, and either by more than a twentieth of one pod's `target`.
+    /// one by a quarter, and either by more than a twentieth of one pod's `target`. A whole request
+    /// is enough for the stable one, or a large target would leave a light load's figure stale.
     pub(crate) fn load_differs(&self, other: &Self, target: f64) -> bool {
         let (a, b) = (self.load.unwrap_or_default(), other.load.unwrap_or_default());
-        let moved = |a: f64, b: f64, share: f64| (a - b).abs() > (a.max(b) * share).max(target / 20.0);
-        moved(a.stable, b.stable, 0.1) || moved(a.panic, b.panic, 0.25) || a.poor_coverage != b.poor_coverage
+        let moved = |a: f64, b: f64, share: f64, least: f64| (a - b).abs() > (a.max(b) * share).max(least);
+        moved(a.stable, b.stable, 0.1, (target / 20.0).min(1.0))
+            || moved(a.panic, b.panic, 0.25, target / 20.0)
+            || a.poor_coverage != b.poor_coverage
     }
 }
 
@@ -123,6 +129,18 @@ impl Gist {
 pub(crate) struct BySource {
     pub(crate) pods: f64,
     pub(crate) activators: f64,
+}
+
+/// The latest reports of Bellows's activators, added up.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct AtActivators {
+    pub(crate) reporting: u32,
+    /// Those that fell silent with requests in flight.
+    pub(crate) missed: u32,
+    pub(crate) in_flight: f64,
+    /// The part of `in_flight` that waits for a pod.
+    pub(crate) held: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -26,7 +26,7 @@ pub(super) fn because(limit: Limit) -> &'static str {
         Limit::PanicPeak => "a panic holds its peak",
         Limit::RequestsSeen => "a request was seen within the stable window",
         Limit::ScaleDownDelay => "scale-down-delay holds an earlier count",
-        Limit::PoorCoverage => "too many scrapes fail to justify a fall",
+        Limit::PoorCoverage => "too many scrapes or reports are missing to justify a fall",
         Limit::Restart => "the autoscaler has restarted and refills its windows",
         Limit::MinScale => "min-scale allows no fewer",
         Limit::InitialScale => "initial-scale has yet to be reached",

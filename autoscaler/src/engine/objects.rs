@@ -51,7 +51,10 @@ impl Engine {
             self.unwatched.remove(&(kind, key.clone()));
         }
         match change {
-            Change::Broken(true) => drop(self.cluster.broken.insert(kind)),
+            Change::Broken(true) => {
+                self.cluster.broken.insert(kind);
+                self.announce_if_complete();
+            }
             Change::Broken(false) => drop(self.cluster.broken.remove(&kind)),
             Change::Listed(key, raw) => self.store(kind, key, Some(*raw)),
             Change::Applied(key, raw) => {
@@ -67,17 +70,23 @@ impl Engine {
                 if self.has_synced(&Kind::ESSENTIAL) {
                     self.mark_all();
                     self.reroute();
-                    // A Lease taken sooner would keep its workloads from a replica that can scale them.
-                    let is_complete = self.watching.keys().all(|kind| self.cluster.synced.contains(kind));
-                    if is_complete && !self.synced.send_replace(true) {
-                        info!(workloads = self.entries.len(), "the caches are complete");
-                    }
+                    self.announce_if_complete();
                 }
             }
             Change::Synced => {
                 let unlisted: Vec<_> = self.unwatched.extract_if(|(of, _)| *of == kind).collect();
                 unlisted.into_iter().for_each(|(_, key)| self.store(kind, key, None));
             }
+        }
+    }
+
+    /// A Lease taken sooner would keep its workloads from a replica that can scale them. A standalone
+    /// Bellows may not read ServerlessServices, and the revisions that it leaves alone hold up no others.
+    fn announce_if_complete(&self) {
+        let (synced, broken) = (&self.cluster.synced, &self.cluster.broken);
+        let is_settled = |kind| synced.contains(kind) || (*kind == Kind::Route && broken.contains(kind));
+        if self.watching.keys().all(is_settled) && !self.synced.send_replace(true) {
+            info!(workloads = self.entries.len(), "the caches are complete");
         }
     }
 
@@ -106,8 +115,12 @@ impl Engine {
         let objects = &mut self.entries.entry(key.clone()).or_default().objects;
         objects.set(kind, raw);
         let claim = objects.autoscaler.as_ref().map(|it| (&it.spec.scale_target_ref, Some(it.created)));
-        let topics =
-            if kind == Kind::Autoscaler { self.cluster.claim(kind, key.clone(), claim) } else { Vec::new() };
+        let mut topics = Vec::new();
+        if kind == Kind::Autoscaler {
+            let hosts = self.cluster.hosts.set(&key, objects.autoscaler.as_deref());
+            topics = self.cluster.claim(kind, key.clone(), claim);
+            topics.extend(hosts.iter().map(|host| Topic::host(host)));
+        }
         if let Some((meta, ..)) = objects.subject() {
             kinds_for(meta.is_revision, objects.autoscaler.is_some())
                 .iter()

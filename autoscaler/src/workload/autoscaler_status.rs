@@ -92,11 +92,12 @@ impl Workload {
         } else {
             let collecting =
                 Condition { kind: "MetricReady".into(), last_transition_time: None, ..self.ready(context) };
-            let stays = Condition::new("ScaleToZero", Truth::False)
-                .because("NoActivator", "nothing can wake this workload, so it keeps at least one pod")
-                .with_severity("Info");
-            let services = [(); 2].map(|()| self.spec.scrape_target.clone());
-            (unable.into_iter().chain([active, collecting, stays]).collect(), services)
+            // Activators take a moment to report to a new owner.
+            let standing = old.conditions.get("ScaleToZero").filter(|_| self.is_handing_over(context));
+            let zero = standing.cloned().unwrap_or_else(|| self.zero_condition(context));
+            let conditions =
+                unable.into_iter().chain([active, collecting, zero]).chain(self.hosts_condition(context));
+            (conditions.collect(), [self.service.to_string(), self.spec.scrape_target.clone()])
         };
         conditions.push(Condition::new(
             INITIALIZED,
@@ -112,9 +113,11 @@ impl Workload {
 
         let want = self.plan().and_then(|plan| plan.want).map(u32::cast_signed);
         let [service_name, metrics_service_name] = services;
+        let mut annotations = old.annotations.clone();
+        autoscaler.hosts.record(context.now.0, &mut annotations);
         let status = PodAutoscalerStatus {
             actual_scale: Some(self.pods.counts.ready.cast_signed()),
-            annotations: old.annotations.clone(),
+            annotations,
             conditions: Conditions::following(&old.conditions, to_date(context.now), conditions),
             desired_scale: want.or(old.desired_scale).or(Some(-1)),
             observed_generation: Some(autoscaler.meta.generation),

@@ -21,12 +21,12 @@ pub(super) fn metric_spec(
     annotations: &Annotations,
     context: Context,
 ) -> MetricSpec {
-    // Activators see all the traffic of a revision that is always proxied, but not its own signal.
+    // Activators see all the traffic of a workload that is always proxied, but not its own signal.
+    let has_signal = annotations.signal().is_ok_and(|signal| signal.is_some());
     let needs_pods = !settings.always_proxied() || annotations.signal() != Ok(None) || context.outlets.shadow;
     let service = match &context.objects.route {
-        _ if !autoscaler.meta.is_revision => {
-            annotations.service().unwrap_or(&autoscaler.spec.scale_target_ref.name)
-        }
+        _ if !autoscaler.hosts.is_empty() && !has_signal => "",
+        _ if !autoscaler.meta.is_revision => autoscaler.service(annotations),
         _ if !needs_pods => "",
         Some(route) if route.has_services() => &route.status.private_service_name,
         // Scraping goes on while a deleted ServerlessService is made again.

@@ -9,9 +9,9 @@ use bellows_crds::{
 };
 use bellows_policy::{Algorithm, Load, ScalingMetric, Time};
 
-use super::{Context, endpoint, health::Health, pods::Pods};
+use super::{Context, endpoint, health::Health};
 use crate::{
-    cluster::Service,
+    cluster::{Pods, Service},
     diagnostics::{BySource, ScrapeTime},
     key::Key,
 };
@@ -21,7 +21,9 @@ pub(super) struct Aim<'a> {
     pub(super) spec: &'a MetricSpec,
     pub(super) annotations: &'a Annotations,
     pub(super) pods: &'a Pods,
-    pub(super) service: Option<&'a Service>,
+    /// The Service that selects a plain workload's pods: its name, and itself if it exists.
+    pub(super) service: (&'a str, Option<&'a Service>),
+    pub(super) has_hosts: bool,
     pub(super) labels: &'a BTreeMap<&'a str, &'a str>,
 }
 
@@ -92,6 +94,10 @@ impl Collection {
         }
     }
 
+    pub(super) fn add(&mut self, second: u32, load: [f64; 2], busy: bool) {
+        self.series().inspect(|series| series.add(second, load, busy));
+    }
+
     pub(super) fn take_report(&mut self, report: Report, now: Time) {
         if let Some(histogram) = &self.scrape_time {
             histogram.observe(report.duration);
@@ -145,31 +151,23 @@ fn target(key: &Key, aim: &Aim) -> Result<Target, Condition> {
     // With an unusable signal the default source keeps the workload scaling.
     let signal = aim.annotations.signal().unwrap_or(None);
     let (name, is_revision) = (&aim.spec.scrape_target, aim.labels.contains_key(REVISION_LABEL));
-    if name.is_empty() {
-        return Err(ready(Truth::True));
-    }
     if name.len() > 63 || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
         let message =
             format!("spec.scrapeTarget {:?} is not the name of a Service in this namespace", excerpt(name));
         return Err(broken("ServiceNotFound", message));
     }
     match aim.service {
-        _ if is_revision => {}
-        None => {
-            return Err(broken(
-                "ServiceNotFound",
-                format!("Service {name} does not exist in {}", key.namespace()),
-            ));
+        (name, None) if !name.is_empty() => {
+            let message = format!("Service {} does not exist in {}", excerpt(name), key.namespace());
+            return Err(broken("ServiceNotFound", message));
         }
-        Some(service) if service.selector.labels().is_empty() => {
-            return Err(broken(
-                "ServiceHasNoSelector",
-                format!("Service {name} has no selector to find pods by"),
-            ));
+        (name, Some(service)) if service.selector.labels().is_empty() => {
+            let message = format!("Service {name} has no selector to find pods by");
+            return Err(broken("ServiceHasNoSelector", message));
         }
-        Some(_) => {}
+        _ if name.is_empty() => return Err(ready(Truth::True)),
+        _ => {}
     }
-
     let source = match (signal.and_then(|signal| signal.parse().ok()).map(Arc::new), is_revision) {
         (Some(signal), true) => Source::QueueProxyAndSignal(signal),
         (Some(signal), false) => Source::Signal(signal),
@@ -178,11 +176,12 @@ fn target(key: &Key, aim: &Aim) -> Result<Target, Condition> {
         (None, false) => Source::Concurrency,
     };
     let endpoints = aim.pods.ready().filter_map(|pod| {
-        let page = (source != Source::QueueProxy).then(|| endpoint::page(pod, aim.annotations, aim.service));
+        let page =
+            (source != Source::QueueProxy).then(|| endpoint::page(pod, aim.annotations, aim.service.1));
         Some(Endpoint { name: pod.name.clone(), ip: pod.ip?, started: pod.started, page })
     });
     let pods: Vec<_> = endpoints.collect();
-    match (pods.is_empty(), is_revision) {
+    match (pods.is_empty(), is_revision || aim.has_hosts) {
         (false, _) => {
             Ok(Target { pods, source, service: format!("{name}.{}", key.namespace()).into(), stable_window })
         }

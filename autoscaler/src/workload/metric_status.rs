@@ -73,12 +73,15 @@ impl Workload {
         let limits = adjustments.fold(0, |all, adjustment| digest((all, adjustment.limit)));
         let health = &self.collection.health;
         let details = (limits, replicas, self.pods.counts.ready, health.answered, health.through_service);
+        // At zero, activators stop reporting, which is no news.
+        let activators = self.activators.as_ref().filter(|_| replicas != Some(0)).map(|it| it.tally(now));
+        let activators = activators.map(|it| (it.reporting, it.missed, it.held >= 1.0));
         let hints = (self.is_gauge_flat(now), self.journal.history.cycle(now).is_some());
         Gist {
             at: now,
             digest: Digest {
                 urgent: digest((self.mode(), stage, self.settings_digest)),
-                other: digest((details, hints)),
+                other: digest((details, hints, activators)),
             },
             load: self.load,
         }
@@ -124,7 +127,7 @@ impl Workload {
             != context.objects.metric.as_ref().and_then(|metric| metric.published.saved.as_deref())
     }
 
-    fn is_handing_over(&self, context: Context) -> bool {
+    pub(super) fn is_handing_over(&self, context: Context) -> bool {
         self.inherited && context.now < self.adopted + HANDOVER
     }
 

@@ -4,6 +4,7 @@
 //! after each sample and on a timer. Writes are never queued with their content: [`Workload::due`]
 //! says that one is needed, and [`Workload::write`] makes it up from the state at that moment.
 
+mod activators;
 mod autoscaler_status;
 mod children;
 mod collection;
@@ -12,7 +13,6 @@ mod endpoint;
 mod health;
 mod journal;
 mod metric_status;
-mod pods;
 mod probe;
 mod scaling;
 mod views;
@@ -25,12 +25,12 @@ use bellows_crds::{
     MetricSpec,
     settings::{Annotations, Problem, resolve},
 };
-use bellows_policy::{Load, Plan, Time};
+use bellows_policy::{Load, Observation, Plan, Time, Waker};
 
-use self::{collection::Collection, journal::Journal, pods::Pods, scaling::Scaling};
-pub(crate) use self::{pods::PodCounts, probe::Prober};
+pub(crate) use self::probe::Prober;
+use self::{activators::Activators, collection::Collection, journal::Journal, scaling::Scaling};
 use crate::{
-    cluster::{Cluster, Kind, Objects, Topic},
+    cluster::{Cluster, Kind, Objects, Pods, Topic},
     diagnostics::{Instruments, PodLabels, PodLedger, ScrapeTimes, digest},
     key::Key,
     stats::Pushed,
@@ -74,7 +74,11 @@ pub(crate) struct Workload {
     settings_digest: u32,
     /// The Metric's spec, or what that should be.
     spec: MetricSpec,
+    /// The Service that selects a plain workload's pods.
+    service: Box<str>,
     pods: Pods,
+    /// Present for a workload with hosts.
+    activators: Option<Box<Activators>>,
     collection: Collection,
     load: Option<Load>,
     scaling: Option<Box<Scaling>>,
@@ -105,7 +109,9 @@ impl Workload {
             problems: Vec::new(),
             settings_digest: 0,
             spec: MetricSpec::default(),
+            service: Box::default(),
             pods: Pods::default(),
+            activators: None,
             collection: Collection::default(),
             load: None,
             scaling: None,
@@ -157,26 +163,29 @@ impl Workload {
         if let Some(metric) = foreign {
             self.spec = metric.spec.clone();
         }
+        let hosted = autoscaler.filter(|it| !it.hosts.is_empty());
+        self.activators = hosted.map(|_| self.activators.take().unwrap_or_default());
+        topics.extend(hosted.iter().flat_map(|it| it.hosts.iter()).map(|(host, _)| Topic::host(host)));
+        self.service = match hosted {
+            Some(autoscaler) => autoscaler.service(&self.annotations).into(),
+            None if self.is_revision => Box::default(),
+            None => self.spec.scrape_target.as_str().into(),
+        };
         self.settings_digest = digest((sources, self.annotations.to_map(), self.spec.window_seconds().ok()));
         problems.extend_from_slice(self.annotations.problems());
         self.note_problems(problems, context);
 
         let labels = labels.labels();
         let revision = labels.get(bellows_crds::REVISION_LABEL).copied();
-        let service = self.pods.select(
-            &self.key,
-            revision,
-            &self.spec.scrape_target,
-            context.cluster,
-            crowd,
-            &mut topics,
-        );
+        let service =
+            self.pods.select(&self.key, revision, &self.service, context.cluster, crowd, &mut topics);
         self.ledger.follow(&self.pods.all, &context.outlets.pod_labels, context.cluster, context.now);
         let aim = collection::Aim {
             spec: &self.spec,
             annotations: &self.annotations,
             pods: &self.pods,
-            service,
+            service: (&self.service, service),
+            has_hosts: hosted.is_some(),
             labels: &labels,
         };
         self.collection.aim(&self.key, self.id, aim, context);
@@ -190,10 +199,17 @@ impl Workload {
         let is_blind = context.cluster.broken.contains(&pods);
         let load = self.collection.read(context.now);
         self.load = load.map(|load| Load { poor_coverage: load.poor_coverage || is_blind, ..load });
-        let scraped = !self.spec.scrape_target.is_empty();
         let mut changed = self.lanes.wake(context.now);
+        changed |= self.activators.as_mut().is_some_and(|activators| activators.review(context.now));
+        let seen = Observation {
+            load: self.load,
+            scraped: !self.spec.scrape_target.is_empty(),
+            ready: self.pods.counts.ready,
+            waker: self.activators.as_ref().map_or(Waker::None, |it| Waker::Bellows { heard: it.heard }),
+            ..Observation::default()
+        };
         if let Some(scaling) = &mut self.scaling {
-            changed |= scaling.step(&self.key, self.id, self.load, scraped, self.pods.counts.ready, context);
+            changed |= scaling.step(&self.key, self.id, seen, context);
         }
         self.keep_journal(context);
         changed | self.collection.health.take_change() | self.ends_handover(context.now)
@@ -219,7 +235,14 @@ impl Workload {
     }
 
     pub(crate) fn take_stat(&mut self, pushed: &Pushed) {
-        self.collection.push(pushed.second, &pushed.stat);
+        let Pushed { second, stat, .. } = pushed;
+        match &mut self.activators {
+            Some(activators) => {
+                let load = activators.take(*second, stat, !self.spec.scrape_target.is_empty());
+                self.collection.add(*second, load, stat.is_busy());
+            }
+            None => self.collection.push(*second, stat),
+        }
     }
 
     pub(crate) fn pass_probe(&mut self, attempt: u64) {

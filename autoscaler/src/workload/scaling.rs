@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bellows_crds::{Condition, ScaleTargetRef, Truth, settings::excerpt};
-use bellows_policy::{Load, Observation, Plan, Policy, Probe, Route, RouteMode, Settings, Time, Waker, Zero};
+use bellows_policy::{Observation, Plan, Policy, Probe, Route, RouteMode, Settings, Time, Waker, Zero};
 
 use super::{Context, autoscaler_status, journal::Note, probe::ProbeState};
 use crate::{
@@ -137,26 +137,24 @@ impl Scaling {
         self.obstacle.as_deref().or(self.refusal.as_deref())
     }
 
-    /// Returns whether the plan changed in a way that is written.
-    pub(super) fn step(
-        &mut self,
-        key: &Key,
-        id: u64,
-        load: Option<Load>,
-        scraped: bool,
-        ready: u32,
-        context: Context,
-    ) -> bool {
+    /// Completes `seen` with the replicas and a revision's route, and plans. Returns whether the plan
+    /// changed in a way that is written.
+    pub(super) fn step(&mut self, key: &Key, id: u64, mut seen: Observation, context: Context) -> bool {
         let Context { now, objects, .. } = context;
         let Some(autoscaler) = objects.autoscaler.as_deref().filter(|_| objects.not_owned().is_none()) else {
             (self.policy, self.probe) = (None, ProbeState::Idle);
             return self.plan.take().is_some();
         };
-        if std::mem::replace(&mut self.ready, ready) != ready {
+        if std::mem::replace(&mut self.ready, seen.ready) != seen.ready {
             self.read_at = self.read_at.map(|_| now);
         }
-        let waker = if autoscaler.meta.is_revision { self.waker(context) } else { Waker::None };
-        let seen = Observation { load, scraped, ready, replicas: self.replicas.unwrap_or(ready), waker };
+        seen.replicas = self.replicas.unwrap_or(seen.ready);
+        if autoscaler.meta.is_revision {
+            seen.waker = self.waker(context);
+        } else if self.replicas.is_none() {
+            // A target that has not been found yet must not pass for one that is asleep.
+            seen.waker = Waker::None;
+        }
         let policy = self.policy.get_or_insert_with(|| {
             let saved = objects.metric.as_ref().and_then(|metric| metric.published.saved.as_deref());
             Policy::resume(

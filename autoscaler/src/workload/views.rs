@@ -78,6 +78,7 @@ impl Workload {
             metric: self.collection.metric,
             windows: self.collection.windows,
             by_source: self.collection.by_source(context.now),
+            activators: self.activators.as_ref().map(|activators| activators.tally(context.now)),
             pods: self.pods.counts,
             scraped: health.answered,
             through_service: health.through_service,

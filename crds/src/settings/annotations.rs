@@ -74,6 +74,11 @@ const PATH: Key<()> = Key::new("bellows-path", "a URL path that starts with /", 
     let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"#<>`\"".contains(&byte));
     (text.starts_with('/') && text.len() <= 1024 && is_plain).then_some(())
 });
+const HOSTS: Key<()> = Key::new(
+    "bellows-hosts",
+    "up to 64 names such as a.example.com or *.example.com, between commas, without scheme or port",
+    |text| crate::hosts::parse(text).map(drop),
+);
 pub(super) const MODE: Key<Mode> = Key::new("bellows-mode", "auto, off or emergency", |text| match text {
     "auto" => Some(Mode::Auto),
     "off" => Some(Mode::Off),
@@ -103,6 +108,7 @@ const TABLE: Table = Table {
         &SERVICE,
         &PORT,
         &PATH,
+        &HOSTS,
         &MODE,
     ],
 };

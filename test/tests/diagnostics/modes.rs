@@ -83,7 +83,7 @@ fn a_shadow_run_writes_nothing_and_shows_what_differs() -> Result<()> {
         let sandbox = Sandbox::new().await?;
         let (_routes, operator) = (sandbox.serverless_services(), Operator::new(&sandbox).await?);
         // Mode off stands in for an autoscaler that makes a revision's objects and chooses otherwise.
-        let other = sandbox.bellows().start().await?;
+        let other = sandbox.bellows().swapped().start().await?;
         let revision = Workload::revision(REVISION).setting("target", "10").setting("window", "6s");
         sandbox.create(revision.setting("bellows-mode", "off")).await?;
         sandbox.wait_for("podautoscalers", REVISION, "SKSReady", "True", SOON).await?;
@@ -92,7 +92,7 @@ fn a_shadow_run_writes_nothing_and_shows_what_differs() -> Result<()> {
 
         sandbox.pods(REVISION).set_load(FOR_THREE.with_proxied(1.0));
         sandbox.pods("web").set_load(FOR_THREE);
-        let shadow = sandbox.bellows().arg("--shadow").start().await?;
+        let shadow = sandbox.bellows().swapped().arg("--shadow").start().await?;
         sandbox.create(quick("web")).await?;
         for name in [REVISION, "web"] {
             top_notes(&operator, &shadow, name, "would scale 1 → 3").await?;

@@ -128,7 +128,8 @@ fn each_stage_of_the_way_to_zero_is_told() -> Result<()> {
         const NAME: &str = "web-00001";
         let sandbox = Sandbox::new().await?;
         sandbox.create(config_map("config-autoscaler", &[("scale-to-zero-grace-period", "1h")])).await?;
-        let (bellows, operator) = (sandbox.bellows().start().await?, Operator::new(&sandbox).await?);
+        let (bellows, operator) =
+            (sandbox.bellows().swapped().start().await?, Operator::new(&sandbox).await?);
         let (_routes, activator) =
             (sandbox.serverless_services(), Reporter::start([bellows.stats_address()]));
         let retention = "scale-to-zero-pod-retention-period";
@@ -136,7 +137,10 @@ fn each_stage_of_the_way_to_zero_is_told() -> Result<()> {
             Workload::revision(NAME).setting("window", "6s").setting("target-burst-capacity", "-1");
         sandbox.create(revision.setting(retention, "1h")).await?;
         activator.set_load(sandbox.name(), NAME, BUSY);
-        let parts = ["5 from activators", "What keeps it from zero load it takes 6s", "through activators"];
+        operator.hears(NAME, &["wants 1 pod"]).await?;
+        // The first seconds of a load read low, and are not written again for so small a difference.
+        activator.set_load(sandbox.name(), NAME, Load::concurrency(50.0));
+        let parts = ["50 from activators", "What keeps it from zero load it takes 6s", "through activators"];
         operator.hears(NAME, &parts).await?;
 
         activator.set_load(sandbox.name(), NAME, Load::IDLE);

@@ -1,5 +1,6 @@
 //! Drives the policy on simulated time.
 
+mod activator;
 mod bounds;
 mod lifecycle;
 mod load;

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use bellows_crds::REVISION_LABEL;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    cluster::{Cluster, Phase, Pod, Selector, Service, Topic},
-    key::Key,
-};
+use super::{Cluster, Phase, Pod, Selector, Service, Topic};
+use crate::key::Key;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -21,10 +19,10 @@ pub(crate) struct PodCounts {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Pods {
+pub(crate) struct Pods {
     /// By name.
-    pub(super) all: Vec<Arc<Pod>>,
-    pub(super) counts: PodCounts,
+    pub(crate) all: Vec<Arc<Pod>>,
+    pub(crate) counts: PodCounts,
     /// The label whose pods this workload follows.
     followed: Option<Topic>,
 }
@@ -32,7 +30,7 @@ pub(super) struct Pods {
 impl Pods {
     /// Finds the pods of `revision`, or else those of `service`, which is then returned. What they
     /// depend on is added to `topics`.
-    pub(super) fn select<'c>(
+    pub(crate) fn select<'c>(
         &mut self,
         key: &Key,
         revision: Option<&str>,
@@ -76,7 +74,7 @@ impl Pods {
         service
     }
 
-    pub(super) fn ready(&self) -> impl Iterator<Item = &Arc<Pod>> {
+    pub(crate) fn ready(&self) -> impl Iterator<Item = &Arc<Pod>> {
         self.all.iter().filter(|pod| pod.phase == Phase::Ready)
     }
 }

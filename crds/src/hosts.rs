@@ -1,0 +1,126 @@
+//! The host names in `bellows-hosts`, and since when a PodAutoscaler has claimed each.
+//!
+//! The age of a claim is kept in the status. The object's own age would not do, since an old
+//! PodAutoscaler could then take a host from a younger one by adding it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{PodAutoscalerStatus, settings::PREFIX};
+
+const MAX_HOSTS: usize = 64;
+const STATUS_KEY: &str = "bellows-claims";
+const VERSION: u32 = 1;
+
+/// Reads names that commas or spaces separate, in any letter case.
+pub(crate) fn parse(text: &str) -> Option<BTreeSet<String>> {
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len()) && label.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
+    };
+    let host = |name: &str| {
+        let name = name.strip_suffix('.').unwrap_or(name);
+        let is_valid = name.len() <= 253 && name.strip_prefix("*.").unwrap_or(name).split('.').all(is_label);
+        is_valid.then(|| name.to_ascii_lowercase())
+    };
+    let names = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|name| !name.is_empty());
+    let hosts: Vec<_> = names.take(MAX_HOSTS + 1).map(host).collect::<Option<_>>()?;
+    (hosts.len() <= MAX_HOSTS).then(|| hosts.into_iter().collect())
+}
+
+/// One PodAutoscaler's hosts, each with the Unix millisecond of its claim.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HostClaims(BTreeMap<String, u64>);
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    since: BTreeMap<String, u64>,
+}
+
+impl HostClaims {
+    /// The claims of an object that was created in the Unix second `created`. A claim that the
+    /// status does not have yet is the youngest of all, unless it came with the object. A bad
+    /// annotation leaves the recorded claims in force.
+    pub fn of(annotations: &BTreeMap<String, String>, created: i64, status: &PodAutoscalerStatus) -> Self {
+        let Some(text) = annotations.get(&format!("{PREFIX}bellows-hosts")) else { return Self::default() };
+        let stored = status.annotations.get(STATUS_KEY).and_then(|text| serde_json::from_str(text).ok());
+        let recorded =
+            stored.filter(|it: &Stored| it.version == VERSION).map(|it| it.since).unwrap_or_default();
+        let Some(hosts) = parse(text) else { return Self(recorded) };
+        let unrecorded = match status.observed_generation {
+            None => created.unsigned_abs().saturating_mul(1000).saturating_add(999),
+            Some(_) => u64::MAX,
+        };
+        let claim = |host: String| {
+            let since = recorded.get(&host).copied().unwrap_or(unrecorded);
+            (host, since)
+        };
+        Self(hosts.into_iter().map(claim).collect())
+    }
+
+    /// Each host, and since when it has been claimed.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.0.iter().map(|(host, &since)| (host.as_str(), since))
+    }
+
+    /// Whether there is no host.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Writes the claims into a status's `annotations`, with the new ones dated `now`.
+    pub fn record(&self, now: u64, annotations: &mut BTreeMap<String, String>) {
+        let stored = annotations.get(STATUS_KEY).and_then(|text| serde_json::from_str::<Stored>(text).ok());
+        if stored.map_or(self.is_empty(), |stored| stored.since == self.0) {
+            return;
+        }
+        let since = self.iter().map(|(host, since)| (host.into(), since.min(now))).collect();
+        let text = serde_json::to_string(&Stored { version: VERSION, since }).unwrap_or_default();
+        annotations.insert(STATUS_KEY.into(), text);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Version 1, as clusters hold it.
+    const RECORDED: &str = r#"{"version":1,"since":{"a.example":5000}}"#;
+
+    fn claims(hosts: &str, status: &PodAutoscalerStatus) -> HostClaims {
+        HostClaims::of(&[(format!("{PREFIX}bellows-hosts"), hosts.into())].into(), 5, status)
+    }
+
+    fn recorded() -> PodAutoscalerStatus {
+        let annotations = [(STATUS_KEY.into(), RECORDED.into())].into();
+        PodAutoscalerStatus { annotations, observed_generation: Some(1), ..Default::default() }
+    }
+
+    #[test]
+    fn a_list_reads_the_same_however_it_is_typed() {
+        let clean = parse("a.example,*.b.example");
+        assert_eq!(clean.as_ref().map(BTreeSet::len), Some(2));
+        for typed in ["A.Example., *.B.example,", "*.b.example\r\na.example a.example"] {
+            assert_eq!(parse(typed), clean);
+        }
+        for bad in ["*", "a.*.example", "http://a.example", "a.example:80", "a..example", &"a ".repeat(65)] {
+            assert_eq!(parse(bad), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_host_that_is_added_later_is_dated_by_its_recording() {
+        let mut status = recorded();
+        let both = claims("a.example b.example", &status);
+        assert_eq!(Vec::from_iter(both.iter()), [("a.example", 5000), ("b.example", u64::MAX)]);
+        both.record(9000, &mut status.annotations);
+        let both = claims("a.example b.example", &status);
+        assert_eq!(Vec::from_iter(both.iter()), [("a.example", 5000), ("b.example", 9000)]);
+    }
+
+    #[test]
+    fn a_bad_annotation_keeps_the_recorded_hosts() {
+        assert_eq!(Vec::from_iter(claims("http://b", &recorded()).iter()), [("a.example", 5000)]);
+    }
+}
