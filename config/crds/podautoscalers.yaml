@@ -2,6 +2,8 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  labels:
+    app.kubernetes.io/name: bellows
   name: podautoscalers.autoscaling.internal.knative.dev
 spec:
   group: autoscaling.internal.knative.dev

@@ -202,7 +202,7 @@ fn the_sample_manifest_scales_a_deployment() -> Result<()> {
         let (sandbox, _bellows) = start().await?;
         sandbox.pods("web").set_load(Load::concurrency(20.0));
         sandbox.create(web("web").without_autoscaler()).await?;
-        sandbox.apply(include_str!("../../../config/samples/web.yaml")).await?;
+        sandbox.apply(include_str!("../../../config/samples/scraped.yaml")).await?;
         reaches(&sandbox, "web", 3).await
     })
 }

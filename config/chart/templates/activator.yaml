@@ -1,0 +1,47 @@
+{{- if .Values.activator.enabled -}}
+{{- $this := dict "root" . "component" "activator" -}}
+{{ include "bellows.deployment" $this }}
+          args:
+            - activator
+            - --listen=0.0.0.0:8012
+            - --admin-listen=0.0.0.0:9090
+            - --autoscaler=ws://bellows-autoscaler:8080
+            {{- range .Values.activator.args }}
+            - {{ quote . }}
+            {{- end }}
+          ports:
+            - name: proxy
+              containerPort: 8012
+            - name: metrics
+              containerPort: 9090
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            timeoutSeconds: 5
+            failureThreshold: 6
+---
+apiVersion: v1
+kind: Service
+{{ include "bellows.metadata" $this }}
+spec:
+  selector:
+    {{- include "bellows.labels" $this | nindent 4 }}
+  ports:
+    - name: http
+      port: 80
+      targetPort: proxy
+    - name: http2
+      port: 81
+      targetPort: proxy
+      appProtocol: kubernetes.io/h2c
+    - name: http-metrics
+      port: 9090
+      targetPort: metrics
+{{- end }}

@@ -1,0 +1,64 @@
+# The image that you have built and pushed, with its tag or digest. Required.
+image: ""
+imagePullSecrets: []
+
+# Scale only the release's own namespace, with Roles in place of ClusterRoles.
+singleNamespace: false
+
+# Bellows stands back while Knative's autoscaler holds Leases in this namespace. Seeing them takes a
+# ClusterRole; "" does without both.
+knativeNamespace: knative-serving
+
+# ConfigMaps by name, such as {config-autoscaler: {stable-window: 30s}}: see docs/settings.md.
+configMaps: {}
+
+rbac:
+  # Patch pods, so that a scale-down removes the idle ones first.
+  deletionCost: true
+  # Read nodes, for the node labels in metrics.extra-labels.
+  nodeLabels: false
+
+autoscaler:
+  replicas: 2
+  # More flags: see `bellows run --help`.
+  args: []
+  # The requests are for 1,000 workloads of two pods: see docs/performance.md.
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+    limits:
+      memory: 512Mi
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+
+# Only for workloads with bellows-hosts.
+activator:
+  enabled: true
+  replicas: 2
+  # More flags: see `bellows activator --help`.
+  args: []
+  # More than --drain-delay and --drain-timeout together.
+  terminationGracePeriodSeconds: 330
+  # The limit has room for the 20,000 requests that it may hold.
+  resources:
+    requests:
+      cpu: 100m
+      memory: 64Mi
+    limits:
+      memory: 512Mi
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+
+# Lets only activators and the other replicas reach the autoscaler's stats port.
+networkPolicy:
+  enabled: true
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}

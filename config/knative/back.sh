@@ -1,0 +1,29 @@
+#!/bin/sh
+# Undoes swap.sh and columns.yaml.
+set -eu
+
+k() { kubectl --namespace "${KNATIVE_NAMESPACE:-knative-serving}" "$@"; }
+
+old=$(k get deployment autoscaler -o jsonpath='{.metadata.annotations.bellows-replaces}')
+: "${old:?swap.sh has noted no image on the Deployment; set the old one with kubectl set image}"
+
+# Knative's autoscaler would take Leases of other names, and write beside Bellows.
+buckets=$(k get configmap config-leader-election --ignore-not-found -o jsonpath='{.data.bellows-buckets}')
+if [ -n "$buckets" ]; then
+    k patch configmap config-leader-election --type=merge --patch '{"data": {"bellows-buckets": null}}'
+    k rollout restart deployment/autoscaler
+    k rollout status deployment/autoscaler
+fi
+
+k set image deployment/autoscaler "autoscaler=$old"
+k annotate deployment autoscaler bellows-replaces-
+k rollout status deployment/autoscaler
+
+# The extra columns would show Bellows's last values for ever. Knative's own are the first two.
+crd=metrics.autoscaling.internal.knative.dev
+columns='{.spec.versions[0].additionalPrinterColumns'
+if k get crd $crd -o jsonpath="${columns}[*].jsonPath}" | grep -q bellows-; then
+    own=$(k get crd $crd -o jsonpath="${columns}[0]},${columns}[1]}")
+    k patch crd $crd --type=json \
+        --patch "[{\"op\": \"replace\", \"path\": \"/spec/versions/0/additionalPrinterColumns\", \"value\": [$own]}]"
+fi

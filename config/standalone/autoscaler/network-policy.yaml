@@ -1,0 +1,20 @@
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: bellows-autoscaler
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: bellows
+      app.kubernetes.io/component: autoscaler
+  policyTypes: [Ingress]
+  ingress:
+    # Whoever reaches this port can push load, so only activators and the other replicas may.
+    - ports:
+        - port: 8080
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: bellows
+    - ports:
+        - port: 9090
