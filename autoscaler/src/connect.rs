@@ -2,11 +2,17 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use kube::{
     Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
+
+/// Unlike a plain `kubectl apply`, this fails rather than overwrite the CRDs of an existing Knative.
+pub(crate) const INSTALL_CRDS: &str =
+    "bellows crds | kubectl apply --server-side --field-manager=bellows -f -";
+/// What to do about a permission that the controller lacks.
+pub(crate) const GRANT: &str = "grant the roles in config/standalone, or keep to one --namespace";
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -31,15 +37,19 @@ impl Connection {
             KubeConfigOptions { context: self.context.clone(), cluster: self.cluster.clone(), user: None };
         let mut config = match &self.kubeconfig {
             Some(path) => {
-                let file =
-                    Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
-                Config::from_custom_kubeconfig(file, &choice).await.context("the kubeconfig is not usable")?
+                let file = Kubeconfig::read_from(path).map_err(unusable)?;
+                Config::from_custom_kubeconfig(file, &choice).await.map_err(unusable)?
             }
             None if self.context.is_some() || self.cluster.is_some() => {
-                Config::from_kubeconfig(&choice).await.context("the kubeconfig is not usable")?
+                Config::from_kubeconfig(&choice).await.map_err(unusable)?
             }
-            None => Config::infer().await.context("no cluster found; set KUBECONFIG or pass --kubeconfig")?,
+            // Outside a pod it is the kubeconfig's error that helps.
+            None => match Config::from_kubeconfig(&choice).await {
+                Ok(config) => config,
+                Err(error) => Config::incluster().map_err(|_| unusable(error))?,
+            },
         };
+        config.apply_debug_overrides();
         config.cluster_url = self.server.clone().unwrap_or(config.cluster_url);
         // Each caller has its own deadline and retries.
         config.default_retry = false;
@@ -48,4 +58,9 @@ impl Connection {
         config.read_timeout = Some(Duration::from_secs(60));
         Client::try_from(config).context("cannot set up the Kubernetes client")
     }
+}
+
+/// kube's message already holds its cause.
+fn unusable(error: KubeconfigError) -> anyhow::Error {
+    anyhow!("no cluster found; set KUBECONFIG or pass --kubeconfig ({error})")
 }

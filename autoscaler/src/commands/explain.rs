@@ -90,7 +90,7 @@ async fn fetch(metrics: &Api<Metric>, namespace: &str, name: &str) -> Result<Met
         // The answer names the object only if the API server knows its kind.
         Err(kube::Error::Api(status)) if status.code == 404 => {
             if status.details.is_none_or(|details| details.name.is_empty()) {
-                anyhow!("this cluster has no Metric CRD; install it with `bellows crds | kubectl apply -f -`")
+                anyhow!("this cluster has no Metric CRD; install it with `{}`", crate::connect::INSTALL_CRDS)
             } else {
                 let advice = match similar(metrics, name).await {
                     Some(names) => format!("did you mean {names}?"),

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{
-    Options,
+    Options, knative,
     options::{cluster_domain, variable},
     startup::Startup,
 };
@@ -38,13 +38,18 @@ impl Membership {
             return Ok(Fence::none());
         }
         let namespace = startup.system_namespace.clone();
+        // In Knative's own namespace the two share the Leases, which is what makes the swap safe.
+        let may_act = match options.knative_namespace.clone().filter(|knative| *knative != namespace) {
+            Some(knative) => knative::unless_running(client.clone(), knative, synced),
+            None => synced,
+        };
         let (changes, changed) = mpsc::channel(256);
         tokio::spawn(cluster::watch(client.clone(), Kind::Lease, Some(namespace.clone()), changes));
         let api = Api::new(client.clone());
         let elector =
             Elector::new(api, namespace, cluster_domain(), options.identity(), startup.election, directory);
         let (fence, (stop, stopped)) = (elector.fence(), oneshot::channel());
-        self.0 = Some((stop, tokio::spawn(elector.run(changed, synced, stopped))));
+        self.0 = Some((stop, tokio::spawn(elector.run(changed, may_act, stopped))));
         Ok(fence)
     }
 

@@ -1,5 +1,6 @@
 //! `bellows run`: builds the parts, runs them, and stops them in order on a signal.
 
+mod knative;
 mod listen;
 mod logging;
 mod membership;

@@ -21,10 +21,14 @@ pub(crate) struct Options {
     /// Scale only the workloads in this namespace
     #[arg(short, long, env = "BELLOWS_NAMESPACE", default_value = "", hide_default_value = true, value_parser = blank::<String>)]
     pub(crate) namespace: Blank<String>,
-    /// Where the ConfigMaps and Leases are [default: --namespace; else knative-serving if it has
-    /// config-autoscaler; else the kubeconfig's namespace]
+    /// Where the ConfigMaps and Leases are [default: --namespace; else --knative-namespace if it
+    /// has config-autoscaler; else the kubeconfig's namespace]
     #[arg(long, env = "SYSTEM_NAMESPACE", value_name = "NAMESPACE", default_value = "", hide_default_value = true, value_parser = blank::<String>)]
     pub(crate) system_namespace: Blank<String>,
+    /// Stand back while Knative's autoscaler holds Leases here, unless this is the system namespace.
+    /// Empty does not look
+    #[arg(long, env = "BELLOWS_KNATIVE_NAMESPACE", value_name = "NAMESPACE", default_value = "knative-serving", value_parser = blank::<String>)]
+    pub(crate) knative_namespace: Blank<String>,
     /// Run beside another autoscaler: take no lease, write nothing, and report what differs
     #[arg(long, env = "BELLOWS_SHADOW")]
     pub(crate) shadow: bool,

@@ -10,9 +10,7 @@ use tokio::time::{sleep, timeout};
 use tracing::warn;
 
 use super::{Options, options::variable};
-use crate::shard::Election;
-
-const KNATIVE_NAMESPACE: &str = "knative-serving";
+use crate::{connect::GRANT, shard::Election};
 
 type Data = BTreeMap<String, String>;
 
@@ -42,10 +40,11 @@ impl Startup {
                 "Kubernetes is {found}, but KUBERNETES_MIN_VERSION is {least}"
             );
         }
-        let system_namespace = match options.system_namespace.clone().or(options.namespace.clone()) {
-            Some(namespace) => namespace,
-            None if has_knative(client).await => KNATIVE_NAMESPACE.into(),
-            None => client.default_namespace().into(),
+        let given = options.system_namespace.as_ref().or(options.namespace.as_ref());
+        let system_namespace = match (given, &options.knative_namespace) {
+            (Some(namespace), _) => namespace.clone(),
+            (None, Some(knative)) if has_knative(client, knative).await => knative.clone(),
+            (None, _) => client.default_namespace().into(),
         };
 
         let api = Api::<ConfigMap>::namespaced(client.clone(), &system_namespace);
@@ -65,8 +64,8 @@ impl Startup {
     }
 }
 
-async fn has_knative(client: &Client) -> bool {
-    let api = Api::<ConfigMap>::namespaced(client.clone(), KNATIVE_NAMESPACE);
+async fn has_knative(client: &Client, namespace: &str) -> bool {
+    let api = Api::<ConfigMap>::namespaced(client.clone(), namespace);
     let look = async || match api.get_metadata_opt("config-autoscaler").await {
         Err(kube::Error::Api(status)) if status.code == 403 => Ok(false),
         other => other.map(|found| found.is_some()),
@@ -79,6 +78,9 @@ async fn patiently<T>(what: &str, attempt: impl AsyncFn() -> kube::Result<T>) ->
     loop {
         let error = match timeout(Duration::from_secs(10), attempt()).await {
             Ok(Ok(value)) => return value,
+            Ok(Err(kube::Error::Api(status))) if status.code == 403 => {
+                format!("{GRANT} ({})", status.message)
+            }
             Ok(Err(kube::Error::Api(status))) => status.message,
             Ok(Err(error)) => anyhow::Error::new(error).root_cause().to_string(),
             Err(_) => "no answer".into(),

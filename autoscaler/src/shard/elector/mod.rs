@@ -105,12 +105,12 @@ impl Elector {
         self.fence.clone()
     }
 
-    /// Follows the Leases from the start, competes once the caches are `synced`, and releases
-    /// everything on `stop`.
+    /// Follows the Leases from the start, competes while it `may_act`, and releases everything when
+    /// it may not and on `stop`.
     pub(crate) async fn run(
         mut self,
         mut changes: mpsc::Receiver<(Kind, Change)>,
-        mut synced: watch::Receiver<bool>,
+        mut may_act: watch::Receiver<bool>,
         mut stop: oneshot::Receiver<()>,
     ) {
         let mut listed = false;
@@ -119,14 +119,16 @@ impl Elector {
                 biased;
                 _ = &mut stop => return self.leave().await,
                 Some((_, change)) = changes.recv() => listed |= self.observe(change),
-                Ok(()) = synced.changed() => {}
+                Ok(()) = may_act.changed() => {}
                 () = sleep_until(self.next_look()) => {}
             }
             while let Ok((_, change)) = changes.try_recv() {
                 listed |= self.observe(change);
             }
-            if listed && *synced.borrow() {
+            if listed && *may_act.borrow() {
                 self.eligible.get_or_insert_with(Instant::now);
+            } else if self.eligible.take().is_some() {
+                self.leave().await;
             }
             self.announce();
             if self.eligible.is_some() && Instant::now() >= self.not_before {
@@ -271,8 +273,8 @@ impl Elector {
 
     async fn leave(&mut self) {
         // First, so that no peer leaves a bucket free for this replica.
-        if let Some(member) = self.member.as_ref().filter(|&member| self.held.contains_key(member)) {
-            let _ = self.api.send(Request::delete(lease::path(&self.namespace, member)), DRAIN).await;
+        if let Some(member) = self.member.clone().filter(|member| self.give_up(member)) {
+            let _ = self.api.send(Request::delete(lease::path(&self.namespace, &member)), DRAIN).await;
         }
         self.release(self.held_buckets(), LAST_DRAIN).await;
     }
