@@ -17,7 +17,7 @@ use crate::knative::{self, Services};
 use crate::metrics::Metrics;
 use crate::process::Process;
 use crate::wait::seconds;
-use crate::{cargo, web};
+use crate::{cargo, shipped, web};
 
 const STATS_PORT: u16 = 8080;
 const METRICS_PORT: u16 = 9090;
@@ -67,7 +67,9 @@ pub struct Launch<'a> {
     plane: &'a ControlPlane,
     profile: Profile,
     program: Option<PathBuf>,
-    rules: Vec<Rule>,
+    /// In place of the shipped ones.
+    rules: Option<Vec<Rule>>,
+    more_rules: Vec<Rule>,
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     echo_log: bool,
@@ -97,15 +99,20 @@ impl Launch<'_> {
             .env("BELLOWS_SERVICE_PORT_OFFSET", Services::PORT_OFFSET.to_string())
     }
 
-    /// Runs under these rules instead of Knative's.
+    /// Runs under these rules instead of the shipped ones.
     pub fn rules(mut self, rules: Vec<Rule>) -> Self {
-        self.rules = rules;
+        self.rules = Some(rules);
         self
+    }
+
+    /// Runs in the place of Knative's autoscaler, and so under Knative's RBAC, as revisions need.
+    pub fn swapped(self) -> Self {
+        self.rules(knative::rules())
     }
 
     /// Grants one more rule.
     pub fn allow(mut self, rule: Rule) -> Self {
-        self.rules.push(rule);
+        self.more_rules.push(rule);
         self
     }
 
@@ -138,7 +145,7 @@ impl Launch<'_> {
     pub async fn spawn(&self) -> Result<Bellows> {
         let ip = unique_address()?;
         let name = format!("bellows-{}", ip.to_string().replace('.', "-"));
-        let user = self.plane.user(&name, &self.rules).await?;
+        let user = self.plane.user(&name, &self.all_rules()?).await?;
         let mut command = match &self.program {
             Some(program) => Process::command(program),
             None => Process::command(self.profile.binary().await?),
@@ -158,6 +165,13 @@ impl Launch<'_> {
             Process::spawn(&name, &mut command, Some(self.plane.dir().join(format!("{name}.log"))))?;
         Ok(Bellows { process, ip, user, http: web::http_client()?, echo_log: self.echo_log })
     }
+
+    fn all_rules(&self) -> Result<Vec<Rule>> {
+        let system = self.env.iter().rfind(|(key, _)| key == "SYSTEM_NAMESPACE");
+        let system = system.and_then(|(_, value)| value.to_str()).unwrap_or("default");
+        let rules = self.rules.clone().map_or_else(|| shipped::autoscaler_rules(system), Ok)?;
+        Ok([rules, self.more_rules.clone()].concat())
+    }
 }
 
 /// One running replica, killed on drop. Signals, the log and resource use come from [`Process`].
@@ -170,14 +184,15 @@ pub struct Bellows {
 }
 
 impl Bellows {
-    /// Prepares the debug build for all namespaces, under Knative's RBAC, with `default` as its system
-    /// namespace. This installs no CRDs.
+    /// Prepares the debug build for all namespaces, under the shipped RBAC, with `default` as its
+    /// system namespace. This installs no CRDs.
     pub fn on(plane: &ControlPlane) -> Launch<'_> {
         Launch {
             plane,
             profile: Profile::default(),
             program: None,
-            rules: knative::rules(),
+            rules: None,
+            more_rules: Vec::new(),
             args: Vec::new(),
             env: Vec::new(),
             echo_log: false,

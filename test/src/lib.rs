@@ -39,6 +39,7 @@ mod namespace;
 mod node;
 mod process;
 mod runtime;
+pub mod shipped;
 mod traffic;
 mod wait;
 mod web;

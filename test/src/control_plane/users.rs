@@ -1,5 +1,6 @@
 //! Users who may do only what their RBAC rules allow.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +11,7 @@ use serde_json::json;
 use super::{ControlPlane, Writes, audit, connect};
 use crate::wait::{eventually, seconds};
 
-/// One RBAC rule, granted across the cluster. It deserializes from a role's `rules`.
+/// One RBAC rule, granted across the cluster or in one namespace. It deserializes from a role's `rules`.
 #[derive(Clone, Debug, Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rule {
@@ -19,6 +20,8 @@ pub struct Rule {
     verbs: Vec<String>,
     #[serde(default)]
     resource_names: Vec<String>,
+    #[serde(skip)]
+    namespace: Option<String>,
 }
 
 impl Rule {
@@ -30,7 +33,13 @@ impl Rule {
             resources: owned(resources),
             verbs: owned(verbs),
             resource_names: Vec::new(),
+            namespace: None,
         }
+    }
+
+    /// Grants it only in `namespace`, which must exist by then.
+    pub fn only_in(self, namespace: &str) -> Self {
+        Self { namespace: Some(namespace.into()), ..self }
     }
 }
 
@@ -59,40 +68,48 @@ impl User {
 impl ControlPlane {
     /// Creates a user with a new name, and waits until `rules` are in force.
     pub async fn user(&self, name: &str, rules: &[Rule]) -> Result<User> {
+        let namespaces = BTreeSet::from_iter(rules.iter().map(|rule| rule.namespace.as_deref()));
+        for namespace in namespaces {
+            let here: Vec<_> = rules.iter().filter(|rule| rule.namespace.as_deref() == namespace).collect();
+            self.grant(name, namespace, &here).await?;
+        }
+        let kubeconfig = self.authority.kubeconfig(name, audit::GROUP)?;
+        Ok(User { name: name.into(), kubeconfig, audit_log: self.audit_log() })
+    }
+
+    async fn grant(&self, name: &str, namespace: Option<&str>, rules: &[&Rule]) -> Result<()> {
         const RBAC: &str = "rbac.authorization.k8s.io";
-        let api = self.namespace("default");
+        let api = self.namespace(namespace.unwrap_or("default"));
+        let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
         api.create(json!({
-            "apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": {"name": name},
-            "rules": rules,
+            "apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": {"name": name}, "rules": rules,
         }))
         .await?;
         api.create(json!({
-            "apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRoleBinding", "metadata": {"name": name},
-            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name},
+            "apiVersion": format!("{RBAC}/v1"), "kind": format!("{kind}Binding"), "metadata": {"name": name},
+            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
             "subjects": [{"apiGroup": RBAC, "kind": "User", "name": name}],
         }))
         .await?;
 
         // The authorizer reads roles from a cache, which gets all of one role's rules at once.
-        if let Some(rule) = rules.first() {
-            let review = json!({
-                "apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
-                "spec": {"user": name, "resourceAttributes": {
-                    "group": rule.api_groups.first(),
-                    "resource": rule.resources.first().context("a rule names no resource")?,
-                    "verb": rule.verbs.first(),
-                    "name": rule.resource_names.first(),
-                }},
-            });
-            eventually("the user's rules", seconds(30), async || {
-                let status = api.post(&review).await?["status"].take();
-                ensure!(status["allowed"] == true, "{status}");
-                Ok(())
-            })
-            .await?;
-        }
-        let kubeconfig = self.authority.kubeconfig(name, audit::GROUP)?;
-        Ok(User { name: name.into(), kubeconfig, audit_log: self.audit_log() })
+        let rule = rules.first().context("a role has no rule")?;
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
+            "spec": {"user": name, "resourceAttributes": {
+                "namespace": namespace,
+                "group": rule.api_groups.first(),
+                "resource": rule.resources.first().context("a rule names no resource")?,
+                "verb": rule.verbs.last(),
+                "name": rule.resource_names.first(),
+            }},
+        });
+        eventually("the user's rules", seconds(30), async || {
+            let status = api.post(&review).await?["status"].take();
+            ensure!(status["allowed"] == true, "{status}");
+            Ok(())
+        })
+        .await
     }
 
     /// Every write request of every [`User`].

@@ -105,7 +105,7 @@ fn no_write_is_lost_to_conflicts() -> Result<()> {
 pub(crate) async fn late_crds() -> Result<Duration> {
     let cluster = Cluster::start(Options { controller_manager: false }).await?;
     let sandbox = cluster.sandbox().await?;
-    let bellows = sandbox.bellows().start().await?;
+    let bellows = sandbox.bellows().swapped().start().await?;
     eventually("the advice", SOON, async || {
         ensure!(bellows.log().contains("bellows crds"), "the log does not say how to install the CRDs");
         Ok(())
@@ -149,7 +149,7 @@ fn writes_keep_to_the_rate_limit() -> Result<()> {
         for name in &names {
             sandbox.create(scene::revision(name).setting("min-scale", "2")).await?;
         }
-        let launch = sandbox.bellows().arg(format!("--kube-api-qps={RATE}"));
+        let launch = sandbox.bellows().swapped().arg(format!("--kube-api-qps={RATE}"));
         let started = chrono::Utc::now();
         let bellows = launch.arg(format!("--kube-api-burst={BURST}")).start().await?;
         for name in &names {

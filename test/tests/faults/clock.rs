@@ -26,7 +26,8 @@ impl WallClock {
         let library = std::env::var_os("FAKETIME_LIBRARY").context("set FAKETIME_LIBRARY")?;
         let clock = Self(sandbox.plane().dir().join(format!("{}.clock", sandbox.name())));
         clock.set(offset_seconds)?;
-        let launch = sandbox.bellows().env("LD_PRELOAD", library).env("FAKETIME_TIMESTAMP_FILE", &clock.0);
+        let launch =
+            sandbox.bellows().swapped().env("LD_PRELOAD", library).env("FAKETIME_TIMESTAMP_FILE", &clock.0);
         let bellows = launch.env("FAKETIME_NO_CACHE", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
         Ok((clock, bellows.start().await?))
     }
@@ -82,7 +83,7 @@ async fn with_standby(offset_seconds: i64) -> Result<(Scene, Bellows, WallClock,
     let scene = Scene::new().await?;
     // Too long to lapse on a loaded machine, and far shorter than a jump.
     scene.sandbox.create(config_map("config-leader-election", &[("lease-duration", "120s")])).await?;
-    let leader = scene.sandbox.bellows().start().await?;
+    let leader = scene.sandbox.bellows().swapped().start().await?;
     scene::wait_for_decision(&scene.sandbox, STEADY, 3).await?;
     let (clock, standby) = WallClock::launch(&scene.sandbox, offset_seconds).await?;
     scene.settle(&standby).await?;

@@ -18,8 +18,12 @@ async fn crowded(scene: &Scene) -> Result<(Bellows, Vec<String>)> {
     let sandbox: &Sandbox = &scene.sandbox;
     let names: Vec<_> = (0..CROWDS).map(|index| format!("crowd{index}-00001")).collect();
     try_join_all(names.iter().map(|name| scene::create_loaded(sandbox, name, PODS_EACH, 19.0))).await?;
-    let shell =
-        sandbox.bellows().program("sh").arg("-c").arg(format!("ulimit -n {LIMIT} && exec \"$0\" run"));
+    let shell = sandbox
+        .bellows()
+        .swapped()
+        .program("sh")
+        .arg("-c")
+        .arg(format!("ulimit -n {LIMIT} && exec \"$0\" run"));
     let bellows = shell.arg(Profile::Debug.binary().await?).start().await?;
     scene.settle(&bellows).await?;
     for name in &names {

@@ -13,9 +13,9 @@ const LEASE_DURATION: Duration = seconds(10);
 
 /// A leader, and a standby that the activator reports to.
 async fn pair(scene: &Scene) -> Result<(Bellows, Bellows)> {
-    let leader = scene.sandbox.bellows().start().await?;
+    let leader = scene.sandbox.bellows().swapped().start().await?;
     scene::wait_for_decision(&scene.sandbox, STEADY, 3).await?;
-    let standby = scene.sandbox.bellows().start().await?;
+    let standby = scene.sandbox.bellows().swapped().start().await?;
     scene.settle(&standby).await?;
     Ok((leader, standby))
 }
@@ -86,7 +86,7 @@ fn a_leader_frozen_past_its_lease_writes_nothing_when_it_resumes() -> Result<()>
 
 pub(crate) async fn pauses() -> Result<Duration> {
     let scene = Scene::new().await?;
-    let bellows = scene.sandbox.bellows().start().await?;
+    let bellows = scene.sandbox.bellows().swapped().start().await?;
     scene.settle(&bellows).await?;
     // First for most of a window, then for longer than the window and the Lease.
     for length in [seconds(4), LEASE_DURATION + seconds(2)] {

@@ -17,7 +17,7 @@ pub(crate) async fn half_stuck() -> Result<Duration> {
     // With the scene's four, 6 of 12 pods get stuck: all of `dark` and half of `dim`.
     let (dark, dim) = ("dark-00001", "dim-00001");
     try_join_all([dark, dim].map(|name| scene::create_loaded(sandbox, name, 4, 26.0))).await?;
-    let bellows = sandbox.bellows().start().await?;
+    let bellows = sandbox.bellows().swapped().start().await?;
     scene.settle(&bellows).await?;
     try_join_all([dark, dim].map(|name| scene::wait_for_decision(sandbox, name, 4))).await?;
     let history = History::start(sandbox).await?;

@@ -1,9 +1,7 @@
 //! Someone else sets the same replicas.
 
 use anyhow::{Result, ensure};
-use bellows_test::{
-    Load, Rule, Sandbox, Workload, condition, consistently_eq, eventually, eventually_eq, run,
-};
+use bellows_test::{Load, Sandbox, Workload, condition, consistently_eq, eventually, eventually_eq, run};
 use serde_json::json;
 
 use crate::scene::{self, A_WINDOW, SOON};
@@ -47,8 +45,7 @@ fn a_target_is_left_to_its_hpa_until_that_is_removed() -> Result<()> {
     const HPAS: &str = "horizontalpodautoscalers";
     run(async {
         let sandbox = Sandbox::new().await?;
-        let reads_hpas = Rule::new("autoscaling", &[HPAS], &["get", "list", "watch"]);
-        let bellows = sandbox.bellows().allow(reads_hpas).start().await?;
+        let bellows = sandbox.bellows().start().await?;
         sandbox.pods("web").set_load(Load::concurrency(5.0));
         sandbox.create(web()).await?;
         scene::wait_for_decision(&sandbox, "web", 1).await?;

@@ -128,7 +128,7 @@ fn a_revision_keeps_its_pods_while_its_serverless_service_is_made_again() -> Res
         let sandbox = Sandbox::new().await?;
         let routes = sandbox.serverless_services();
         scene::create_loaded(&sandbox, STEADY, 3, 15.0).await?;
-        let _bellows = sandbox.bellows().start().await?;
+        let _bellows = sandbox.bellows().swapped().start().await?;
         scene::wait_for_decision(&sandbox, STEADY, 3).await?;
         let history = History::start(&sandbox).await?;
         // Past the panic in which a revision with several pods starts.

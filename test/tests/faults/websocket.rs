@@ -51,7 +51,7 @@ pub(crate) async fn flood() -> Result<Duration> {
     const MOST_MESSAGES: usize = 2000;
     const MOST_GROWTH: u64 = 64 << 20;
     let scene = Scene::new().await?;
-    let bellows = scene.sandbox.bellows().start().await?;
+    let bellows = scene.sandbox.bellows().swapped().start().await?;
     scene.settle(&bellows).await?;
     let before = bellows.rss_bytes()?;
 
@@ -114,7 +114,7 @@ fn random_frames_end_only_their_own_connection() -> Result<()> {
 fn stalled_clients_hold_up_nobody_and_are_dropped() -> Result<()> {
     run(async {
         let scene = Scene::new().await?;
-        let bellows = scene.sandbox.bellows().start().await?;
+        let bellows = scene.sandbox.bellows().swapped().start().await?;
         scene.settle(&bellows).await?;
         let address = bellows.stats_address();
 

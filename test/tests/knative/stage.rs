@@ -43,6 +43,11 @@ impl Stage {
         Ok(Self { routes: sandbox.serverless_services(), sandbox })
     }
 
+    /// Prepares a Bellows in the place of Knative's autoscaler.
+    pub(crate) fn bellows(&self) -> Launch<'_> {
+        self.sandbox.bellows().swapped()
+    }
+
     /// Sets one key of a ConfigMap, which is created if need be.
     pub(crate) async fn configure(&self, name: &str, key: &str, value: &str) -> Result<()> {
         if !self.exists("configmaps", name).await? {

@@ -13,7 +13,7 @@ fn revisions_and_plain_workloads_have_knatives_names_and_labels() -> Result<()> 
     run(async {
         let sandbox = Sandbox::new().await?;
         let _routes = sandbox.serverless_services();
-        let bellows = sandbox.bellows().start().await?;
+        let bellows = sandbox.bellows().swapped().start().await?;
         for workload in [Workload::revision("shop-00001"), Workload::plain("web")] {
             sandbox.pods(workload.name()).set_load(Load::concurrency(15.0));
             sandbox

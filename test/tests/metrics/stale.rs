@@ -23,7 +23,7 @@ fn a_deleted_revision_takes_its_series_and_the_last_one_its_configurations() -> 
     run(async {
         let sandbox = Sandbox::new().await?;
         let _routes = sandbox.serverless_services();
-        let bellows = sandbox.bellows().start().await?;
+        let bellows = sandbox.bellows().swapped().start().await?;
         for name in ["shop-00001", "shop-00002", "blog-00001"] {
             sandbox.pods(name).set_load(Load::concurrency(4.0));
             sandbox.create(brisk(Workload::revision(name))).await?;
@@ -57,7 +57,7 @@ fn a_change_of_metric_swaps_only_the_load_series() -> Result<()> {
     run(async {
         let sandbox = Sandbox::new().await?;
         let _routes = sandbox.serverless_services();
-        let bellows = sandbox.bellows().start().await?;
+        let bellows = sandbox.bellows().swapped().start().await?;
         for name in ["shop-00001", "blog-00001"] {
             sandbox.pods(name).set_load(Load::concurrency(4.0).with_rps(8.0));
             sandbox.create(brisk(Workload::revision(name))).await?;

@@ -58,7 +58,7 @@ impl Stage {
         let replicas = Watch::replicas(plane.client()).await?;
         let serverless_services = ServerlessServices::start(plane.client(), cluster.node(), None);
         let services = Services::start(cluster.node())?;
-        let mut launch = Bellows::on(plane).program(trial.program).services(&services);
+        let mut launch = Bellows::on(plane).swapped().program(trial.program).services(&services);
         if trial.side == Side::Peer {
             launch = launch.env("POD_IP", PEER_IP);
         }

@@ -30,7 +30,7 @@ fn creating_and_deleting_revisions_leaves_memory_and_descriptors_flat() -> Resul
         let (mut rng, length) = (seed::rng()?, seconds(seed::variable("FAULTS_CHURN_SECONDS", 1800)?));
         let sandbox = Sandbox::new().await?;
         let _routes = sandbox.serverless_services();
-        let bellows = sandbox.bellows().start().await?;
+        let bellows = sandbox.bellows().swapped().start().await?;
         let at_first = bellows.open_files()?;
 
         let (start, mut pace) = (Instant::now(), interval(PACE));

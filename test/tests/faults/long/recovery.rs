@@ -22,7 +22,7 @@ fn after_the_api_server_was_stopped_for_a_minute() -> Result<()> {
         let cluster = Cluster::start(Options::default()).await?;
         tokio::try_join!(cluster.install_bellows_crds(), cluster.install_knative_crds())?;
         let scene = Scene::set_in(cluster.sandbox().await?).await?;
-        let bellows = scene.sandbox.bellows().start().await?;
+        let bellows = scene.sandbox.bellows().swapped().start().await?;
         scene.settle(&bellows).await?;
 
         cluster.plane().stop_api_server().await;
