@@ -60,7 +60,11 @@ impl Connection {
     }
 }
 
-/// kube's message already holds its cause.
+/// The first line of kube's message has the cause. The rest quotes the file, which holds credentials.
 fn unusable(error: KubeconfigError) -> anyhow::Error {
-    anyhow!("no cluster found; set KUBECONFIG or pass --kubeconfig ({error})")
+    let error = error.to_string();
+    anyhow!(
+        "no cluster found; set KUBECONFIG or pass --kubeconfig ({})",
+        error.lines().next().unwrap_or_default()
+    )
 }

@@ -126,12 +126,12 @@ impl Trouble {
     /// Returns whether Bellows should now carry on as if there were no such objects.
     fn report(&mut self, error: &watcher::Error) -> bool {
         use watcher::Error::{InitialListFailed, WatchError, WatchFailed, WatchStartFailed};
-        let code = match error {
+        let (code, error) = match error {
             WatchError(status)
             | InitialListFailed(kube::Error::Api(status))
             | WatchStartFailed(kube::Error::Api(status))
-            | WatchFailed(kube::Error::Api(status)) => status.code,
-            _ => 0,
+            | WatchFailed(kube::Error::Api(status)) => (status.code, status.message.clone()),
+            _ => (0, error.to_string()),
         };
         let loss = self.kind.optional_for().filter(|_| code == 403);
         let longest = if loss.is_some() { MAX_PAUSE_FORBIDDEN } else { MAX_PAUSE };
