@@ -165,6 +165,11 @@ impl Window {
         self.get(shape, second).filter(|second| !second.unknown).map(|second| second.sum)
     }
 
+    /// The sum recorded in `second` so far, and whether the second is still unknown.
+    pub fn so_far(&self, second: u32) -> Option<(f64, bool)> {
+        self.get(Shape::unpack(self.shape.load(Acquire)), second).map(|second| (second.sum, second.unknown))
+    }
+
     fn get(&self, shape: Shape, second: u32) -> Option<Second> {
         let (mut sum, mut expected, mut settled) = (None, false, false);
         for slot in self.rings.chain().take(shape.rings).filter_map(|ring| ring.get(second)) {
