@@ -27,6 +27,25 @@ pub struct Decision {
     /// Capacity beyond the panic average and the target burst capacity. Below zero, traffic goes
     /// through the activator.
     pub excess_burst_capacity: i32,
+    /// What the adaptive policy made of the load, if that is the policy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Box<Estimate>>,
+}
+
+/// The figures behind an adaptive decision.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Estimate {
+    /// The lasting load that there would be if no request had to wait.
+    pub demand: f64,
+    /// The requests that wait for a slot.
+    pub backlog: f64,
+    /// The seconds that one request keeps its slot, if requests are counted.
+    pub service_time: Option<f64>,
+    /// The seconds that pods are expected to take to turn ready.
+    pub startup: f64,
+    /// Whether the demand has stepped up within the last stable window.
+    pub stepped: bool,
 }
 
 /// Something that can change a count.
@@ -35,6 +54,22 @@ pub struct Decision {
 pub enum Limit {
     /// In a panic, the panic average counts too.
     PanicWindow,
+    /// Adaptive: the demand leaves out the backlog, and load from before the last step.
+    Demand,
+    /// Adaptive: the demand has stepped up.
+    Step,
+    /// Adaptive: noise could explain the change.
+    Noise,
+    /// Adaptive: the reserve for bursts like the recent ones.
+    Bursts,
+    /// Adaptive: the gap in the demand is too short to be worth a restart.
+    Gap,
+    /// Adaptive: the pods that are there or on their way would not clear the backlog.
+    Backlog,
+    /// Adaptive: pods that are on their way are still of use.
+    Starting,
+    /// `bellows-spare-pods`.
+    SparePods,
     /// `max-scale-up-rate`.
     ScaleUpRate,
     /// `max-scale-down-rate`.
@@ -53,6 +88,12 @@ pub enum Limit {
     Restart,
     /// `min-scale`.
     MinScale,
+    /// `bellows-schedule`.
+    Schedule,
+    /// The min-scale of `bellows-bounds: learned`.
+    LearnedMin,
+    /// The max-scale of `bellows-bounds: learned`.
+    LearnedMax,
     /// `initial-scale`.
     InitialScale,
     /// Nothing could wake the workload from zero.
@@ -133,7 +174,7 @@ impl Count {
         self.set(self.value.min(ceiling), limit, None);
     }
 
-    fn set(&mut self, to: u32, limit: Limit, until: Option<Time>) {
+    pub(crate) fn set(&mut self, to: u32, limit: Limit, until: Option<Time>) {
         if to != self.value {
             self.adjustments.push(Adjustment { limit, from: self.value, to, until });
             self.value = to;

@@ -2,12 +2,14 @@
 
 use std::{collections::VecDeque, time::Duration};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Time;
 
 /// Counts by the tick in which each was last wanted. They fall strictly from front to back, since
 /// a count is forgotten once a higher one follows it. The delay is passed in on each call, so a new
 /// value applies at once.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Delay(VecDeque<(Time, u32)>);
 
 /// A count lasts for whole ticks: with a 45 s delay, for 46 s.

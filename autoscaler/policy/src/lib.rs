@@ -6,30 +6,39 @@
 //!
 //! ```text
 //! Load ─▶ Rule ─▶ Decision ─▶ bounds ─▶ scale-to-zero handshake ─▶ Plan
-//!         panic, rates, delay  min, max, mode
+//!         panic or adaptive,   min, max, mode,
+//!         rates, delay         schedule, learned
 //! ```
+//!
+//! [`Policy`], [`Settings`] and [`Observation`] serialize without loss, so a copy that is given the
+//! same steps makes the same plans.
 
+mod adaptive;
 mod bounds;
 mod decision;
 mod delay;
+mod learned;
 mod lifecycle;
 mod load;
 mod plan;
 mod policy;
 mod rule;
 mod saved;
+mod schedule;
 mod settings;
 mod time;
 mod zero;
 
 pub use bellows_window::Algorithm;
-pub use decision::{Adjustment, Decision, Limit, Panic, PanicCause};
+pub use decision::{Adjustment, Decision, Estimate, Limit, Panic, PanicCause};
+pub use learned::{Learned, Recommendation};
 pub use lifecycle::{Activity, Lifecycle};
-pub use load::Load;
+pub use load::{Load, Sample};
 pub use plan::{Observation, Plan, Probe, Route, RouteMode, RoutePlan, Waker};
 pub use policy::Policy;
 pub use rule::Rule;
 pub use saved::Saved;
-pub use settings::{Mode, ScalingMetric, Settings};
+pub use schedule::{Period, Schedule};
+pub use settings::{Mode, PolicyName, ScalingMetric, Settings};
 pub use time::Time;
 pub use zero::Zero;

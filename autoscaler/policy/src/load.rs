@@ -22,6 +22,29 @@ pub struct Load {
     pub requests_seen: bool,
 }
 
+/// A workload's total load in one second.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sample {
+    /// The Unix second.
+    pub second: u32,
+    /// The mean of the requests in flight, those that wait included.
+    pub concurrency: f64,
+    /// The requests that came in, or 0 where nothing counts them.
+    pub rps: f64,
+}
+
+impl Sample {
+    /// The newest known second of the two metrics' stable windows, if it is recent.
+    pub fn read(concurrency: &Window, rps: &Window, now: Time) -> Option<Self> {
+        (now.second().saturating_sub(SCRAPE_SECONDS)..=now.second()).rev().find_map(|second| {
+            let (concurrency, rps) = (concurrency.at(second), rps.at(second));
+            let [known, rate] = [concurrency, rps].map(Option::unwrap_or_default);
+            concurrency.or(rps).map(|_| Self { second, concurrency: known, rps: rate })
+        })
+    }
+}
+
 impl Load {
     /// Reads both windows, or gives `None` if the stable one is empty.
     ///

@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Adjustment, Decision, Lifecycle, Load, Panic, Time, Zero};
+use crate::{Adjustment, Decision, Lifecycle, Load, Panic, Sample, Time, Zero};
 
 /// What is known of a workload at one instant.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Observation {
     /// The load, or `None` if the stable window is empty.
     pub load: Option<Load>,
+    /// The newest second, which only the adaptive policy reads.
+    pub sample: Option<Sample>,
     /// Whether pods are scraped. If not, an empty window means no load rather than no data.
     pub scraped: bool,
     /// The ready pods.
@@ -37,7 +40,8 @@ impl Observation {
 }
 
 /// What holds requests while a workload has no pods.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Waker {
     /// Nothing, so one pod has to stay.
     #[default]
@@ -54,7 +58,8 @@ pub enum Waker {
 }
 
 /// The observed state of a revision's ServerlessService.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Route {
     /// The mode in its spec.
     pub mode: RouteMode,
@@ -74,7 +79,8 @@ pub enum RouteMode {
 }
 
 /// Whether an activator has been seen to answer for the revision.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Probe {
     /// Not yet.
     #[default]
@@ -104,6 +110,9 @@ pub struct Plan {
     pub adjustments: Vec<Adjustment>,
     /// The lower bound in force.
     pub floor: u32,
+    /// The upper bound in force, if it is the learned one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub learned_max: Option<u32>,
     /// The count that the workload should have, or `None` for no opinion.
     pub want: Option<u32>,
     /// The count to write, or `None` to leave the replicas alone.

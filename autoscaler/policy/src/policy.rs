@@ -2,9 +2,16 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    Activity, Lifecycle, Limit, Load, Mode, Observation, Plan, Route, RouteMode, RoutePlan, Rule, Saved,
-    Settings, Time, Waker, Zero, bounds::Bounds, decision::Count, rule::excess_burst_capacity,
+    Activity, Learned, Lifecycle, Limit, Load, Mode, Observation, Plan, PolicyName, Route, RouteMode,
+    RoutePlan, Rule, Saved, Settings, Time, Waker, Zero,
+    adaptive::Adaptive,
+    bounds::Bounds,
+    decision::Count,
+    learned::Meters,
+    rule::{Evidence, excess_burst_capacity},
 };
 
 /// The fewest activators that a revision is given.
@@ -16,7 +23,8 @@ const FIRST_FALL: Duration = Duration::from_secs(3);
 ///
 /// Step it after each sample, after each change to its settings or objects, and at [`Plan::next`].
 /// Any step may raise the count, but only the first in each even second's tick may lower it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Policy {
     rule: Rule,
     bounds: Bounds,
@@ -25,6 +33,13 @@ pub struct Policy {
     /// Activators may take a moment to report to a new process. Until this time the load may read
     /// low, which must not take them out of the path.
     settled: Time,
+    #[serde(default)]
+    learned: Learned,
+    #[serde(default)]
+    meters: Meters,
+    /// Present under the adaptive policy alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    adaptive: Option<Box<Adaptive>>,
 }
 
 impl Policy {
@@ -37,6 +52,7 @@ impl Policy {
         saved: Option<&Saved>,
     ) -> Self {
         let held = if lifecycle.is_inactive() { 0 } else { seen.replicas };
+        let is_new = !lifecycle.initialized && lifecycle.since >= now && seen.ready == 0;
         Self {
             rule: match saved {
                 Some(saved) => Rule::resume(now, settings, saved, held),
@@ -46,7 +62,21 @@ impl Policy {
             lifecycle: Lifecycle { since: lifecycle.since.min(now), ..lifecycle },
             next_tick: now + FIRST_FALL,
             settled: if lifecycle.initialized { now + settings.panic_window } else { now },
+            learned: Learned::default(),
+            meters: if is_new { Meters::from_nothing() } else { Meters::default() },
+            adaptive: None,
         }
+    }
+
+    /// Carries on from what an earlier process has [`learned`](Self::learned).
+    #[must_use]
+    pub fn knowing(self, now: Time, learned: Learned) -> Self {
+        Self { learned: learned.resumed(now), ..self }
+    }
+
+    /// The workload's long memory.
+    pub fn learned(&self) -> &Learned {
+        &self.learned
     }
 
     /// The state to hand to [`resume`](Self::resume) after a restart.
@@ -74,6 +104,7 @@ impl Policy {
             }
             self.next_tick = now;
         }
+        self.learn(now, settings, seen);
         let keeps_ticking = self.decide(now, settings, seen);
 
         let mut plan = self.bound(now, settings, seen);
@@ -87,14 +118,41 @@ impl Policy {
         if let Waker::Knative(route) = seen.waker {
             plan.route = Some(self.route(now, settings, seen, route, plan.want));
         }
+        if let Some(want) =
+            plan.want.filter(|_| plan.decision.as_ref().is_some_and(|it| !it.load.poor_coverage))
+        {
+            self.learned.record(now, self.rule.needed.min(want), self.is_surging());
+        }
         if settings.mode == Mode::Off {
             plan.replicas = None;
         }
         self.rule.current = plan.replicas;
         let holds = plan.adjustments.iter().map(|adjustment| adjustment.until);
-        let timers = [keeps_ticking.then_some(self.next_tick), plan.zero.and_then(Zero::until)];
+        let schedule = settings.schedule.as_ref().filter(|_| settings.reachable);
+        let timers = [
+            keeps_ticking.then_some(self.next_tick),
+            plan.zero.and_then(Zero::until),
+            schedule.and_then(|schedule| schedule.next_change(now)),
+            self.learned.next_change(now, settings),
+        ];
         plan.next = holds.chain(timers).flatten().min();
         plan
+    }
+
+    fn learn(&mut self, now: Time, settings: &Settings, seen: &Observation) {
+        self.meters.observe(now, settings, seen, &mut self.learned);
+        if settings.policy == PolicyName::Adaptive {
+            let startup = self.meters.startup(now, &self.learned);
+            self.adaptive.get_or_insert_default().observe(now, settings, seen, startup);
+        } else {
+            self.adaptive = None;
+        }
+    }
+
+    /// Whether the load has outrun the pods: a panic, or what the adaptive policy has in its place.
+    fn is_surging(&self) -> bool {
+        let estimate = self.rule.decision().and_then(|decision| decision.estimate.as_deref());
+        self.rule.panic().is_some() || estimate.is_some_and(|estimate| estimate.stepped)
     }
 
     /// Runs the rule if there is data, and says whether a later tick could change its outcome.
@@ -108,25 +166,39 @@ impl Policy {
             return false;
         };
         load.poor_coverage |= (seen.ready == 0 || !seen.scraped) && !seen.can_wake();
-        if now >= self.next_tick {
+        let startup = self.meters.startup(now, &self.learned);
+        let advice = self.adaptive.as_ref().map(|it| it.advise(now, settings, load, seen, startup));
+        let evidence = Evidence { load, ready: seen.ready, advice };
+        let decided = if now >= self.next_tick {
             self.next_tick = now.next_tick();
-            let wanted = self.rule.decide(now, settings, load, seen.ready).stable_pods;
+            let wanted = self.rule.decide_on(now, settings, evidence).stable_pods;
             // The way down from an emergency waits while something else forbids any fall.
             if !load.poor_coverage && !self.rule.is_refilling(now) && settings.mode != Mode::Emergency {
                 self.bounds.ease(self.rule.current);
                 self.bounds.easing = self.bounds.easing.filter(|&floor| floor > wanted);
             }
+            true
         } else {
-            self.rule.decide_if_rising(now, settings, load, seen.ready);
+            self.rule.decide_if_rising(now, settings, evidence)
+        };
+        if let Some((adaptive, advice)) = self.adaptive.as_mut().zip(advice).filter(|_| decided) {
+            adaptive.accept(now, settings, &advice, startup);
         }
         seen.load.is_some() || desired(&self.rule) != Some(0) || self.bounds.easing.is_some()
     }
 
     /// Applies the bounds and the handshake to the standing decision.
     fn bound(&mut self, now: Time, settings: &Settings, seen: &Observation) -> Plan {
-        let lower = Bounds::lower(settings, self.lifecycle.initialized, seen.can_wake());
+        let learned = self.learned.bounds(now, settings);
+        let lower = Bounds::lower(now, settings, learned, self.lifecycle.initialized, seen.can_wake());
         let decided = self.rule.decision().map(|decision| decision.desired);
         let mut count = Count::new(decided.unwrap_or(seen.replicas));
+        let learned_max = Bounds::learned_max(settings, learned, lower.0).filter(|_| !self.is_surging());
+        // The learned maximum is a guess, and so takes no pods away while the load is unknown.
+        let is_known = self.rule.decision().is_some_and(|it| !it.load.poor_coverage);
+        if let Some(max) = learned_max {
+            count.at_most(if is_known { max } else { max.max(seen.replicas) }, Limit::LearnedMax);
+        }
         self.bounds.apply(&mut count, settings, lower);
 
         let activity = self.lifecycle.activity;
@@ -154,7 +226,15 @@ impl Policy {
             Some(Zero::Starting(_)) => (None, None),
             Some(_) => (Some(0), None),
         };
-        Plan { adjustments: count.adjustments, floor: lower.0, want, replicas, zero, ..self.plan() }
+        Plan {
+            adjustments: count.adjustments,
+            floor: lower.0,
+            learned_max,
+            want,
+            replicas,
+            zero,
+            ..self.plan()
+        }
     }
 
     fn route(
@@ -193,6 +273,7 @@ impl Policy {
             panic: self.rule.panic(),
             adjustments: Vec::new(),
             floor: 0,
+            learned_max: None,
             want: None,
             replicas: None,
             zero: None,

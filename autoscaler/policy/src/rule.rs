@@ -1,11 +1,18 @@
-//! Knative's decision rule: two averages in, a count out.
+//! Knative's decision rule: two averages in, a count out. The adaptive policy's advice, where there
+//! is any, takes the place of the panic.
 
 use std::time::Duration;
 
-use crate::{Decision, Limit, Load, Panic, PanicCause, Saved, Settings, Time, decision::Count, delay::Delay};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Decision, Limit, Load, Panic, PanicCause, Saved, Settings, Time, adaptive::Advice, decision::Count,
+    delay::Delay,
+};
 
 /// The rule, and what it remembers between decisions.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Rule {
     decision: Option<Decision>,
     panic: Option<Panic>,
@@ -17,6 +24,16 @@ pub struct Rule {
     /// The count that the workload is heading for, if known. The scale-down rate slows a fall from
     /// there, but does not undo one because pods that were starting have turned ready.
     pub(crate) current: Option<u32>,
+    /// The pods that the load itself needed at the last decision, whatever else held the count.
+    pub(crate) needed: u32,
+}
+
+/// What one decision rests on.
+#[derive(Clone, Copy)]
+pub(crate) struct Evidence {
+    pub(crate) load: Load,
+    pub(crate) ready: u32,
+    pub(crate) advice: Option<Advice>,
 }
 
 /// A decision that has not yet changed the rule's memory.
@@ -24,6 +41,7 @@ struct Proposal {
     decision: Decision,
     panic: Option<Panic>,
     undelayed: u32,
+    needed: u32,
 }
 
 impl Rule {
@@ -56,7 +74,7 @@ impl Rule {
             lasts.then_some(Panic { since, last_over: Some(last_over), peak, ..panic })
         });
         let restart = Some((replicas, now + settings.stable_window));
-        Self { decision: None, panic, delay, standing: replicas, restart, current: None }
+        Self { panic, delay, standing: replicas, restart, ..Self::default() }
     }
 
     /// The latest decision, which stands until there is data for another.
@@ -89,47 +107,60 @@ impl Rule {
 
     /// Decides, in either direction.
     pub fn decide(&mut self, now: Time, settings: &Settings, load: Load, ready: u32) -> &Decision {
-        let proposal = self.propose(now, settings, load, ready);
+        self.decide_on(now, settings, Evidence { load, ready, advice: None })
+    }
+
+    pub(crate) fn decide_on(&mut self, now: Time, settings: &Settings, evidence: Evidence) -> &Decision {
+        let proposal = self.propose(now, settings, evidence);
         self.accept(settings, proposal)
     }
 
     /// Decides only if that raises the count or starts a panic. The excess burst capacity stays,
-    /// because it moves traffic and so changes on the clock alone.
-    pub(crate) fn decide_if_rising(&mut self, now: Time, settings: &Settings, load: Load, ready: u32) {
-        let mut proposal = self.propose(now, settings, load, ready);
+    /// because it moves traffic and so changes on the clock alone. Returns whether it decided.
+    pub(crate) fn decide_if_rising(&mut self, now: Time, settings: &Settings, evidence: Evidence) -> bool {
+        let mut proposal = self.propose(now, settings, evidence);
         if let Some(previous) = &self.decision {
             let starts_panic = proposal.panic.is_some() && self.panic.is_none();
             let desired = proposal.decision.desired;
             if desired < previous.desired || (desired == previous.desired && !starts_panic) {
-                return;
+                return false;
             }
             proposal.decision.excess_burst_capacity = previous.excess_burst_capacity;
         } else if proposal.decision.desired < self.standing.max(1) {
-            return;
+            return false;
         }
         self.accept(settings, proposal);
+        true
     }
 
     fn accept(&mut self, settings: &Settings, proposal: Proposal) -> &Decision {
         if settings.reachable {
             self.keep(proposal.decision.at, settings, proposal.undelayed);
         }
-        self.panic = proposal.panic;
+        (self.panic, self.needed) = (proposal.panic, proposal.needed);
         self.standing = proposal.decision.desired;
         self.decision.insert(proposal.decision)
     }
 
-    fn propose(&self, now: Time, settings: &Settings, load: Load, ready: u32) -> Proposal {
+    fn propose(&self, now: Time, settings: &Settings, evidence: Evidence) -> Proposal {
+        let Evidence { load, ready, advice } = evidence;
         let target = settings.target();
         let (stable_pods, panic_pods) = (pods(load.stable / target), pods(load.panic / target));
         let cause = PanicCause { load: load.panic, pods: panic_pods, ready };
-        let mut panic = self.next_panic(now, settings, cause);
+        let mut panic = self.next_panic(now, settings, advice.is_none().then_some(cause));
 
         let mut count = Count::new(stable_pods);
-        if panic.is_some() {
-            count.at_least(panic_pods, Limit::PanicWindow);
+        match advice {
+            Some(advice) => advice.follow_demand(&mut count),
+            None if panic.is_some() => count.at_least(panic_pods, Limit::PanicWindow),
+            None => {}
         }
         let has_load = count.value > 0;
+        let busy = count.value.max(load.requests_seen.into());
+        if let Some(advice) = advice {
+            advice.provide(&mut count);
+        }
+        let needed = count.value.max(busy);
         let basis = f64::from(ready.max(1));
         if settings.reachable {
             let floor = (basis / settings.max_scale_down_rate) as u32;
@@ -138,6 +169,12 @@ impl Rule {
         count.at_most(pods(settings.max_scale_up_rate * basis), Limit::ScaleUpRate);
         if let Some(floor) = settings.activation_scale.filter(|_| has_load) {
             count.at_least(floor, Limit::ActivationScale);
+        }
+        // Counted from the load, since the limits above start from pods that include the spare ones.
+        let spare = if busy > 0 && settings.reachable { settings.spare_pods } else { 0 };
+        let with_spare = pods(f64::from(count.value.max(1).min(busy)) + f64::from(spare));
+        if spare > 0 {
+            count.at_least(with_spare, Limit::SparePods);
         }
         if let Some(panic) = &mut panic {
             count.hold(panic.peak, Limit::PanicPeak, panic.last_over.map(|at| at + settings.stable_window));
@@ -159,8 +196,9 @@ impl Rule {
             adjustments: count.adjustments,
             desired: count.value,
             excess_burst_capacity: excess_burst_capacity(settings, ready, load.panic),
+            estimate: advice.map(|advice| Box::new(advice.estimate)),
         };
-        Proposal { decision, panic, undelayed }
+        Proposal { decision, panic, undelayed, needed: needed.max(with_spare) }
     }
 
     /// The floors that come from the past rather than from the load.
@@ -177,8 +215,11 @@ impl Rule {
         }
     }
 
-    fn next_panic(&self, now: Time, settings: &Settings, cause: PanicCause) -> Option<Panic> {
-        if f64::from(cause.pods) / f64::from(cause.ready.max(1)) >= settings.panic_threshold {
+    /// Without a possible `cause`, a panic that is under way runs out.
+    fn next_panic(&self, now: Time, settings: &Settings, cause: Option<PanicCause>) -> Option<Panic> {
+        let is_over =
+            |it: &PanicCause| f64::from(it.pods) / f64::from(it.ready.max(1)) >= settings.panic_threshold;
+        if let Some(cause) = cause.filter(is_over) {
             let fresh = Panic { since: now, last_over: None, peak: 0, cause: Some(cause) };
             let panic = self.panic.unwrap_or(fresh);
             return Some(Panic { last_over: None, cause: panic.cause.or(Some(cause)), ..panic });
@@ -191,7 +232,7 @@ impl Rule {
 }
 
 /// Rounds up to whole pods, within what `spec.replicas` can hold.
-fn pods(count: f64) -> u32 {
+pub(crate) fn pods(count: f64) -> u32 {
     (count.ceil() as i32).max(0).unsigned_abs()
 }
 

@@ -1,9 +1,11 @@
 //! One workload's validated settings.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bellows_window::Algorithm;
 use serde::{Deserialize, Serialize};
+
+use crate::Schedule;
 
 /// What the load measures.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,12 +31,33 @@ pub enum Mode {
     Emergency,
 }
 
+/// How load becomes a count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum PolicyName {
+    /// The stable average, and a panic.
+    #[default]
+    Knative,
+    /// The demand without its backlog, and a reserve for bursts.
+    Adaptive,
+}
+
+/// Keeps serde out of the windows' crate.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Algorithm", rename_all = "camelCase")]
+enum AlgorithmName {
+    Linear,
+    Weighted,
+}
+
 /// The effective settings, after annotations, `config-autoscaler` and defaults are merged.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     /// What the load measures.
     pub metric: ScalingMetric,
     /// How the windows are averaged.
+    #[serde(with = "AlgorithmName")]
     pub algorithm: Algorithm,
     /// The load that one pod can carry.
     pub total: f64,
@@ -76,6 +99,54 @@ pub struct Settings {
     pub reachable: bool,
     /// Who is in charge of the replicas.
     pub mode: Mode,
+    /// How load becomes a count.
+    pub policy: PolicyName,
+    /// For the adaptive policy: how many idle slots are as bad as one waiting request.
+    pub wait_cost: f64,
+    /// The most requests that one pod takes at once. Any beyond that wait.
+    pub container_concurrency: Option<u32>,
+    /// The pods to keep above those that the load needs, while there is any.
+    pub spare_pods: u32,
+    /// The fewest pods by the time of the week.
+    pub schedule: Option<Arc<Schedule>>,
+    /// Whether the recommended bounds apply.
+    pub learned_bounds: bool,
+}
+
+/// The settings of a reachable workload for which nothing is set.
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            metric: ScalingMetric::Concurrency,
+            algorithm: Algorithm::Linear,
+            total: 100.0,
+            utilization: 0.7,
+            target_burst_capacity: 211.0,
+            panic_threshold: 2.0,
+            stable_window: Duration::from_secs(60),
+            panic_window: Duration::from_secs(6),
+            scale_down_delay: Duration::ZERO,
+            max_scale_up_rate: 1000.0,
+            max_scale_down_rate: 2.0,
+            activation_scale: None,
+            min_scale: 0,
+            max_scale: None,
+            initial_scale: 1,
+            scale_to_zero: true,
+            grace_period: Duration::from_secs(30),
+            retention: Duration::ZERO,
+            progress_deadline: Duration::from_secs(600),
+            activator_capacity: 100.0,
+            reachable: true,
+            mode: Mode::Auto,
+            policy: PolicyName::Knative,
+            wait_cost: 15.0,
+            container_concurrency: None,
+            spare_pods: 0,
+            schedule: None,
+            learned_bounds: false,
+        }
+    }
 }
 
 impl Settings {

@@ -1,6 +1,6 @@
 //! The real windows of both metrics, as the controller keeps them for one workload.
 
-use bellows_policy::{Load, ScalingMetric, Settings, Time};
+use bellows_policy::{Load, Sample, ScalingMetric, Settings, Time};
 use bellows_window::Window;
 
 /// The stable and the panic window of concurrency, and of requests a second.
@@ -22,6 +22,10 @@ impl Windows {
             let missing = value - windows[0].at(second).unwrap_or(0.0);
             windows.iter().for_each(|window| window.add(second, missing));
         }
+    }
+
+    pub(crate) fn sample(&self, now: Time) -> Option<Sample> {
+        Sample::read(&self.0[0][0], &self.0[1][0], now)
     }
 
     pub(crate) fn read(&self, now: Time, settings: &Settings, requests_seen: bool) -> Option<Load> {

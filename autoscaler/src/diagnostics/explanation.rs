@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::{
     Snapshot,
     hints::{Hint, hints},
+    outlook,
     wording::{because, panic_cause, pods, unit},
 };
 use crate::time::{figure, moment, span};
@@ -44,9 +45,19 @@ impl Explanation {
         let teller = Teller { name, snapshot, now };
         let mut sections = vec![teller.load()];
         if let Some(plan) = &snapshot.plan {
-            sections.extend([teller.arithmetic(plan), teller.panic(plan), teller.zero(plan)]);
+            sections.extend([
+                outlook::adaptive(snapshot),
+                teller.arithmetic(plan),
+                teller.panic(plan),
+                teller.zero(plan),
+            ]);
         }
-        sections.extend([teller.pods(), teller.settings()]);
+        sections.extend([
+            outlook::schedule(snapshot, now),
+            teller.pods(),
+            outlook::recommendations(snapshot, now),
+            teller.settings(),
+        ]);
         sections.retain(|section| !section.lines.is_empty());
         Self { verdict: teller.verdict(), hints: hints(snapshot, now), sections }
     }
@@ -186,9 +197,15 @@ impl Teller<'_> {
             None => section.add("no load data", "the count starts from the replicas as they are"),
         }
         for step in steps(plan) {
-            match plan.decision.as_ref().filter(|_| step.limit == Limit::PanicWindow) {
-                Some(it) => section.add("panic average", division(it.load.panic, it.target, it.panic_pods)),
-                None => section.add(format!("{} → {}", step.from, step.to), self.reason(step)),
+            let decision = plan.decision.as_ref();
+            match (step.limit, decision, decision.and_then(|it| it.estimate.as_deref())) {
+                (Limit::PanicWindow, Some(it), _) => {
+                    section.add("panic average", division(it.load.panic, it.target, it.panic_pods));
+                }
+                (Limit::Demand | Limit::Step, Some(it), Some(estimate)) => {
+                    section.add("demand", division(estimate.demand, it.target, step.to));
+                }
+                _ => section.add(format!("{} → {}", step.from, step.to), self.reason(step)),
             }
         }
         if let Some(want) = plan.want {
@@ -250,7 +267,8 @@ impl Teller<'_> {
             _ => {}
         }
         let holds = |step: &&Adjustment| {
-            step.to > step.from && !matches!(step.limit, Limit::PanicWindow | Limit::MinScale)
+            step.to > step.from
+                && !matches!(step.limit, Limit::PanicWindow | Limit::Demand | Limit::Step | Limit::MinScale)
         };
         for step in steps(plan).filter(holds) {
             section.add(format!("holds {}", step.to), self.reason(step));

@@ -84,24 +84,25 @@ const STAGES: [Gauge; 12] = [
         row.applied.map(f64::from)
     }),
     ("bellows_actual_replicas", "The target's spec.replicas.", |row| row.replicas.map(f64::from)),
-    ("bellows_proposed_min_scale", "The min-scale that the policy proposes.", |row| {
-        Some(row.settings?.min_scale.into())
+    ("bellows_proposed_min_scale", "The min-scale recommended for this hour.", |row| {
+        Some(row.recommended.map_or(row.settings?.min_scale, |it| it.min_scale).into())
     }),
     ("bellows_applied_min_scale", "The lower bound that Bellows enforces.", |row| row.floor.map(f64::from)),
     ("bellows_actual_min_scale", "The min-scale set in the cluster.", |row| {
         Some(row.settings?.min_scale.into())
     }),
-    ("bellows_proposed_max_scale", "The max-scale that the policy proposes; 0 is none.", |row| {
-        max_scale(row.settings)
+    ("bellows_proposed_max_scale", "The max-scale recommended for this hour; 0 is none.", |row| {
+        row.recommended.map(|it| it.max_scale.into()).or(max_scale(row.settings))
     }),
     ("bellows_applied_max_scale", "The upper bound that Bellows enforces; 0 is none.", |row| {
-        max_scale(in_force(row))
+        max_scale(in_force(row)).map(|own| row.learned_max.map_or(own, f64::from))
     }),
     ("bellows_actual_max_scale", "The max-scale set in the cluster; 0 is none.", |row| {
         max_scale(row.settings)
     }),
-    ("bellows_proposed_target", "The load per pod that the policy proposes.", |row| {
-        Some(row.settings?.target)
+    ("bellows_proposed_target", "The load per pod that leaves room for the bursts seen.", |row| {
+        let settings = row.settings?;
+        Some(row.recommended.and_then(|it| it.target(settings.total)).unwrap_or(settings.target))
     }),
     ("bellows_applied_target", "The load per pod that Bellows scales to.", |row| Some(in_force(row)?.target)),
     ("bellows_actual_target", "The load per pod set in the cluster, after utilization.", |row| {

@@ -8,6 +8,7 @@ mod golden;
 mod hints;
 mod history;
 mod instruments;
+mod outlook;
 mod page;
 mod pod_ledger;
 mod prometheus;
@@ -21,9 +22,9 @@ pub(crate) use self::{
     explanation::{Explanation, Section},
     exposition::Exposition,
     history::{Change, Cycle, History, Point},
-    instruments::Instruments,
+    instruments::{Instruments, ProcessMetrics},
     pod_ledger::{PodLabels, PodLedger, PodSeries},
-    prometheus::serve_metrics,
+    prometheus::{OPENMETRICS, serve_metrics},
     row::{Detail, Overview, Phase, Row, tally},
     scrape_time::{ScrapeTime, ScrapeTimes},
     site::serve_site_on,

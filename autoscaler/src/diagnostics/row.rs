@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use bellows_crds::Truth;
-use bellows_policy::{Activity, Mode, Plan, ScalingMetric, Time};
+use bellows_policy::{Activity, Mode, Plan, Recommendation, ScalingMetric, Time};
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Effective, Point, Snapshot, Traffic};
@@ -65,6 +65,12 @@ pub(crate) struct Row {
     pub(crate) replicas: Option<u32>,
     /// The lower bound in force, unless the replicas are left alone.
     pub(crate) floor: Option<u32>,
+    /// The upper bound in force, if it is the learned one.
+    #[serde(default)]
+    pub(crate) learned_max: Option<u32>,
+    /// Absent until there has been load.
+    #[serde(default)]
+    pub(crate) recommended: Option<Recommendation>,
     pub(crate) settings: Option<Effective>,
 }
 
@@ -107,7 +113,10 @@ impl Row {
                 Mode::Emergency => Some("emergency".into()),
             }),
             self.disagreement().map(|(proposed, replicas)| format!("would scale {replicas} → {proposed}")),
-            is_capped.then(|| "held by max-scale".into()),
+            match self.learned_max {
+                Some(max) => (self.desired > Some(max)).then(|| "held by the learned max-scale".into()),
+                None => is_capped.then(|| "held by max-scale".into()),
+            },
             match self.phase {
                 Phase::Collecting => Some("not scaled".into()),
                 Phase::Activating => Some("activating".into()),

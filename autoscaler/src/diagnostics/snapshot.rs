@@ -1,5 +1,5 @@
 //! What Bellows keeps in a Metric's `status.annotations`: the printer columns, a snapshot for
-//! `bellows explain`, and the state that the policy resumes from.
+//! `bellows explain`, the state that the policy resumes from, and what it has learned.
 
 use std::{
     collections::BTreeMap,
@@ -8,9 +8,8 @@ use std::{
 };
 
 use bellows_crds::settings::Origin;
-use bellows_policy::{Load, Mode, Plan, Saved, ScalingMetric, Time};
+use bellows_policy::{Learned, Load, Mode, Plan, Saved, ScalingMetric, Time};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::Cycle;
 use crate::{
@@ -18,10 +17,11 @@ use crate::{
     time::{figure, span},
 };
 
-/// The version of both JSON formats. Adding a field with a default does not raise it.
+/// The version of the JSON formats. Adding a field with a default does not raise it.
 pub(crate) const VERSION: u32 = 1;
 const SNAPSHOT: &str = "bellows-snapshot";
 const STATE: &str = "bellows-state";
+const HISTORY: &str = "bellows-history";
 
 /// The `Mode` column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -65,6 +65,9 @@ pub(crate) struct Snapshot {
     pub(crate) cycle: Option<Cycle>,
     /// A gauge has stood still above zero for a stable window without a request.
     pub(crate) flat_gauge: bool,
+    /// Stored under a key of its own, since it is rewritten less often.
+    #[serde(skip)]
+    pub(crate) learned: Learned,
 }
 
 /// Why annotations give no snapshot.
@@ -85,7 +88,10 @@ impl Snapshot {
         let text = annotations.get(SNAPSHOT).filter(|text| !text.is_empty()).ok_or(Unreadable::Absent)?;
         match serde_json::from_str(text) {
             Ok(Header { version }) if version > VERSION => Err(Unreadable::Later(version)),
-            _ => serde_json::from_str(text).map_err(Unreadable::Malformed),
+            _ => {
+                let snapshot = serde_json::from_str(text).map_err(Unreadable::Malformed)?;
+                Ok(Self { learned: read(annotations.get(HISTORY)).unwrap_or_default(), ..snapshot })
+            }
         }
     }
 }
@@ -162,11 +168,22 @@ pub(crate) struct Effective {
     pub(crate) mode: Mode,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     version: u32,
     #[serde(flatten)]
     content: T,
+}
+
+fn read<T: serde::de::DeserializeOwned>(text: Option<&String>) -> Option<T> {
+    serde_json::from_str(text?).ok().filter(|it: &Versioned<T>| it.version == VERSION).map(|it| it.content)
+}
+
+/// The text of a stored format, or an empty one for no content.
+fn write(content: Option<impl Serialize>) -> String {
+    let text =
+        content.and_then(|content| serde_json::to_string(&Versioned { version: VERSION, content }).ok());
+    text.unwrap_or_default()
 }
 
 /// What is read back from the annotations. Anything unreadable, or of a later version, is absent.
@@ -174,29 +191,27 @@ struct Versioned<T> {
 pub(crate) struct Published {
     pub(crate) gist: Option<Gist>,
     pub(crate) saved: Option<Box<Saved>>,
+    pub(crate) learned: Option<Box<Learned>>,
 }
 
 impl Published {
     pub(crate) fn read(annotations: &BTreeMap<String, String>) -> Self {
-        fn read<T: serde::de::DeserializeOwned>(text: Option<&String>) -> Option<T> {
-            serde_json::from_str(text?)
-                .ok()
-                .filter(|it: &Versioned<T>| it.version == VERSION)
-                .map(|it| it.content)
+        Self {
+            gist: read(annotations.get(SNAPSHOT)),
+            saved: read(annotations.get(STATE)),
+            learned: read(annotations.get(HISTORY)),
         }
-        Self { gist: read(annotations.get(SNAPSHOT)), saved: read(annotations.get(STATE)) }
     }
 }
 
 /// The annotations to write. Every key is always there, so that a merge patch replaces them all.
-pub(crate) fn publish(snapshot: &Snapshot, saved: Option<&Saved>) -> BTreeMap<String, String> {
+pub(crate) fn publish(
+    snapshot: &Snapshot,
+    saved: Option<&Saved>,
+    learned: Option<&Learned>,
+) -> BTreeMap<String, String> {
     let load = snapshot.gist.load.unwrap_or_default();
     let seconds = |seconds: u32| span(Duration::from_secs(seconds.into()));
-    let state = saved.map(|saved| {
-        let mut state = json!(saved);
-        state["version"] = VERSION.into();
-        state.to_string()
-    });
     let annotations = [
         ("bellows-mode", format!("{:?}", snapshot.mode)),
         ("bellows-stable", figure(load.stable)),
@@ -208,7 +223,8 @@ pub(crate) fn publish(snapshot: &Snapshot, saved: Option<&Saved>) -> BTreeMap<St
         ),
         ("bellows-scraped", format!("{}/{}", snapshot.scraped, snapshot.pods.ready)),
         (SNAPSHOT, serde_json::to_string(snapshot).unwrap_or_default()),
-        (STATE, state.unwrap_or_default()),
+        (STATE, write(saved)),
+        (HISTORY, write(learned)),
     ];
     annotations.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }

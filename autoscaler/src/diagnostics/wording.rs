@@ -20,6 +20,17 @@ pub(super) fn unit(metric: ScalingMetric) -> &'static str {
 pub(super) fn because(limit: Limit) -> &'static str {
     match limit {
         Limit::PanicWindow => "the panic average asks for more",
+        Limit::Demand => "that is the demand since its last change, without any backlog",
+        Limit::Step => "the demand has stepped up",
+        Limit::Noise => "the rise in demand may be noise",
+        Limit::Bursts => "that many would have served the recent bursts at the least cost",
+        Limit::Gap => "ready pods cost less than a restart, and so stay",
+        Limit::Backlog => "fewer would be slow to clear the backlog",
+        Limit::Starting => "the pods on their way are still of use",
+        Limit::SparePods => "bellows-spare-pods are kept above the load",
+        Limit::Schedule => "bellows-schedule allows no fewer",
+        Limit::LearnedMin => "the learned min-scale allows no fewer in this hour",
+        Limit::LearnedMax => "the learned max-scale allows no more in this hour",
         Limit::ScaleUpRate => "max-scale-up-rate allows no more in one step",
         Limit::ScaleDownRate => "max-scale-down-rate allows no fewer in one step",
         Limit::ActivationScale => "activation-scale is the least while there is load",
@@ -57,6 +68,17 @@ pub(crate) fn panic_cause(panic: &Panic) -> String {
 pub(crate) fn adjustment(adjustment: &Adjustment) -> String {
     let subject = match adjustment.limit {
         Limit::PanicWindow => "the panic average",
+        Limit::Demand => "the demand",
+        Limit::Step => "a step in the demand",
+        Limit::Noise => "allowing for noise",
+        Limit::Bursts => "the reserve for bursts",
+        Limit::Gap => "bridging a short gap",
+        Limit::Backlog => "the backlog",
+        Limit::Starting => "keeping the pods on their way",
+        Limit::SparePods => "bellows-spare-pods",
+        Limit::Schedule => "bellows-schedule",
+        Limit::LearnedMin => "the learned min-scale",
+        Limit::LearnedMax => "the learned max-scale",
         Limit::ScaleUpRate => "max-scale-up-rate",
         Limit::ScaleDownRate => "max-scale-down-rate",
         Limit::ActivationScale => "activation-scale",
@@ -93,7 +115,11 @@ pub(crate) fn summary(plan: &Plan) -> String {
     });
     let load = plan.decision.as_ref().map_or(0.0, |decision| decision.load.panic);
     let steps = plan.decision.iter().flat_map(|decision| &decision.adjustments).chain(&plan.adjustments);
+    let estimate = plan.decision.as_ref().and_then(|decision| decision.estimate.as_deref());
+    let demand = figure(estimate.map_or(0.0, |estimate| estimate.demand));
     steps.fold(start, |text, step| match step.limit {
+        Limit::Demand => format!("{text}; demand {demand} asks for {}", step.to),
+        Limit::Step => format!("{text}; a step in the demand to {demand} asks for {}", step.to),
         Limit::PanicWindow => format!("{text}; panic average {} asks for {}", figure(load), step.to),
         _ => format!("{text}; {}", adjustment(step)),
     })

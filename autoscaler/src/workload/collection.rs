@@ -7,7 +7,7 @@ use bellows_crds::{
     Condition, MetricSpec, REVISION_LABEL, Truth,
     settings::{Annotations, excerpt},
 };
-use bellows_policy::{Algorithm, Load, ScalingMetric, Time};
+use bellows_policy::{Algorithm, Load, Sample, ScalingMetric, Time};
 
 use super::{Context, endpoint, health::Health};
 use crate::{
@@ -122,6 +122,11 @@ impl Collection {
         };
         let quiet_for = now.second().saturating_sub(self.series.as_ref()?.last_request());
         Some(Load { requests_seen: quiet_for < self.windows?.0, ..load })
+    }
+
+    pub(super) fn sample(&self, now: Time) -> Option<Sample> {
+        let series = self.series.as_ref()?;
+        Sample::read(&series.concurrency()[0], &series.rps()[0], now)
     }
 
     /// The load of the last closed second, or of the open one if that is the first.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bellows_crds::{Condition, Conditions, MetricStatus, Truth};
-use bellows_policy::{Saved, Time, Zero};
+use bellows_policy::{Learned, Saved, Time, Zero};
 
 use super::{Context, Workload};
 use crate::{
@@ -18,6 +18,11 @@ const REFRESH_AFTER: Duration = Duration::from_secs(10);
 const STATE_OVERDUE: Duration = Duration::from_secs(60);
 /// A new owner leaves the old one's figures alone for this long, until it has its own.
 const HANDOVER: Duration = Duration::from_secs(4);
+
+/// What the Metric's status holds of the workload's past.
+pub(super) fn stored_history(context: Context<'_>) -> Option<&Learned> {
+    context.objects.metric.as_ref()?.published.learned.as_deref()
+}
 
 impl Workload {
     /// The Metric's `Ready`. What an earlier scrape found stands until the next one returns.
@@ -125,6 +130,13 @@ impl Workload {
     fn has_unsaved_state(&self, context: Context) -> bool {
         self.saved().as_ref()
             != context.objects.metric.as_ref().and_then(|metric| metric.published.saved.as_deref())
+            || self.unsaved_history(context).is_some()
+    }
+
+    /// What has been learned, if the Metric's copy is materially out of date.
+    fn unsaved_history(&self, context: Context) -> Option<&Learned> {
+        let nothing = Learned::default();
+        self.learned().filter(|it| it.differs(stored_history(context).unwrap_or(&nothing), context.now))
     }
 
     pub(super) fn is_handing_over(&self, context: Context) -> bool {
@@ -149,8 +161,9 @@ impl Workload {
 
     pub(super) fn metric_status(&self, context: Context) -> Option<MetricStatus> {
         let metric = context.objects.metric.as_deref()?;
+        let history = self.unsaved_history(context).or(stored_history(context));
         Some(MetricStatus {
-            annotations: publish(&self.snapshot(context), self.saved().as_ref()),
+            annotations: publish(&self.snapshot(context), self.saved().as_ref(), history),
             conditions: self.metric_conditions(&metric.conditions, context),
             observed_generation: Some(metric.meta.generation),
         })

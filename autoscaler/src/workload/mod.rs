@@ -25,7 +25,7 @@ use bellows_crds::{
     MetricSpec,
     settings::{Annotations, Problem, resolve},
 };
-use bellows_policy::{Load, Observation, Plan, Time, Waker};
+use bellows_policy::{Learned, Load, Observation, Plan, Time, Waker};
 
 pub(crate) use self::probe::Prober;
 use self::{activators::Activators, collection::Collection, journal::Journal, scaling::Scaling};
@@ -203,6 +203,7 @@ impl Workload {
         changed |= self.activators.as_mut().is_some_and(|activators| activators.review(context.now));
         let seen = Observation {
             load: self.load,
+            sample: self.collection.sample(context.now),
             scraped: !self.spec.scrape_target.is_empty(),
             ready: self.pods.counts.ready,
             waker: self.activators.as_ref().map_or(Waker::None, |it| Waker::Bellows { heard: it.heard }),
@@ -249,6 +250,10 @@ impl Workload {
         if let Some(scaling) = &mut self.scaling {
             scaling.probe.pass(attempt);
         }
+    }
+
+    fn learned(&self) -> Option<&Learned> {
+        Some(self.scaling.as_ref()?.policy.as_ref()?.learned())
     }
 
     fn plan(&self) -> Option<&Plan> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bellows_crds::{Condition, ScaleTargetRef, Truth, settings::excerpt};
 use bellows_policy::{Observation, Plan, Policy, Probe, Route, RouteMode, Settings, Time, Waker, Zero};
 
-use super::{Context, autoscaler_status, journal::Note, probe::ProbeState};
+use super::{Context, autoscaler_status, journal::Note, metric_status::stored_history, probe::ProbeState};
 use crate::{
     cluster::{Autoscaler, Claim, Topic},
     key::Key,
@@ -164,6 +164,7 @@ impl Scaling {
                 autoscaler_status::lifecycle(&autoscaler.status, now),
                 saved,
             )
+            .knowing(now, stored_history(context).cloned().unwrap_or_default())
         });
         let plan = policy.step(now, &self.settings, &seen);
 

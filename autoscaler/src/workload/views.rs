@@ -91,6 +91,7 @@ impl Workload {
             settings: self.effective(),
             sources,
             cycle: self.journal.history.cycle(context.now),
+            learned: self.learned().cloned().unwrap_or_default(),
             flat_gauge: self.is_gauge_flat(context.now),
         }
     }
@@ -126,6 +127,8 @@ impl Workload {
                 .and_then(|scaling| scaling.applied.or(replicas.filter(|_| writes && replicas == proposed))),
             replicas,
             floor: plan.filter(|_| writes).map(|plan| plan.floor),
+            learned_max: plan.and_then(|plan| plan.learned_max),
+            recommended: self.learned().and_then(|learned| learned.recommend(context.now)),
             settings: self.effective(),
         }
     }

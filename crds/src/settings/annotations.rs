@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use bellows_policy::{Algorithm, Mode, ScalingMetric};
+use bellows_policy::{Algorithm, Mode, PolicyName, ScalingMetric, Schedule};
 
 use super::{
     key::{HOUR, Key, count, duration, number, whole_seconds},
@@ -85,6 +85,24 @@ pub(super) const MODE: Key<Mode> = Key::new("bellows-mode", "auto, off or emerge
     "emergency" => Some(Mode::Emergency),
     _ => None,
 });
+pub(super) const POLICY: Key<PolicyName> =
+    Key::new("bellows-policy", "knative or adaptive", |text| match text {
+        "knative" => Some(PolicyName::Knative),
+        "adaptive" => Some(PolicyName::Adaptive),
+        _ => None,
+    });
+pub(super) const WAIT_COST: Key<f64> =
+    Key::new("bellows-wait-cost", "a number from 1 to 1000", |text| number(text, 1.0..=1000.0));
+pub(super) const SPARE_PODS: Key<u32> = Key::new("bellows-spare-pods", COUNT, count);
+/// Any text passes here, so that [`Annotations::accept`] can say what is wrong with it.
+pub(super) const SCHEDULE: Key<Result<Schedule, String>> =
+    Key::new("bellows-schedule", "a schedule", |text| Some(text.parse()));
+pub(super) const LEARNED_BOUNDS: Key<bool> =
+    Key::new("bellows-bounds", "fixed or learned", |text| match text {
+        "fixed" => Some(false),
+        "learned" => Some(true),
+        _ => None,
+    });
 
 const TABLE: Table = Table {
     prefix: PREFIX,
@@ -110,6 +128,11 @@ const TABLE: Table = Table {
         &PATH,
         &HOSTS,
         &MODE,
+        &POLICY,
+        &WAIT_COST,
+        &SPARE_PODS,
+        &SCHEDULE,
+        &LEARNED_BOUNDS,
     ],
 };
 
@@ -138,6 +161,9 @@ impl Annotations {
         let mut review = Review::new(&TABLE, annotations, &previous.values);
         if let Some(Err(why)) = review.values.text(SIGNAL.name).map(check_signal) {
             review.refuse(SIGNAL.name, why);
+        }
+        if let Some(Err(why)) = review.values.get(&SCHEDULE) {
+            review.refuse(SCHEDULE.name, why);
         }
         review.order(&MIN_SCALE, &MAX_SCALE);
         review.order(&ACTIVATION_SCALE, &MAX_SCALE);

@@ -1,8 +1,8 @@
 //! Merges annotations, ConfigMap keys and defaults, in that order of precedence.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use bellows_policy::{Mode, ScalingMetric, Settings};
+use bellows_policy::{Mode, PolicyName, ScalingMetric, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::{Annotations, Config, PREFIX, Problem, annotations as annotation, config, key::Key};
@@ -152,6 +152,15 @@ impl Resolver<'_> {
         self.annotation(&annotation::MODE).unwrap_or_default()
     }
 
+    /// The knob of the adaptive policy, which is an effective setting under that policy alone.
+    fn wait_cost(&mut self, policy: PolicyName) -> f64 {
+        let default = Settings::default().wait_cost;
+        self.annotation(&annotation::WAIT_COST).unwrap_or_else(|| match policy {
+            PolicyName::Adaptive => self.default(&annotation::WAIT_COST, &default.to_string()),
+            PolicyName::Knative => default,
+        })
+    }
+
     fn progress_deadline(&mut self) -> Duration {
         let Some(deadline) = self.annotations.progress_deadline else {
             return self.config(&config::PROGRESS_DEADLINE, "600s");
@@ -178,6 +187,7 @@ pub fn resolve(
     let panic_percentage = from.either(&annotation::PANIC_WINDOW, &config::PANIC_WINDOW, "10");
     let panic_seconds = (stable_window.as_secs_f64() * panic_percentage / 100.0).round().max(1.0);
     let (min_scale, max_scale) = from.bounds(is_revision);
+    let policy = from.annotation(&annotation::POLICY).unwrap_or_default();
     let settings = Settings {
         metric,
         algorithm: from.annotation(&annotation::ALGORITHM).unwrap_or_default(),
@@ -201,6 +211,15 @@ pub fn resolve(
         activator_capacity: from.config(&config::ACTIVATOR_CAPACITY, "100"),
         reachable: spec.reachability != "Unreachable",
         mode: from.mode(max_scale),
+        policy,
+        wait_cost: from.wait_cost(policy),
+        container_concurrency: spec
+            .container_concurrency
+            .and_then(|limit| limit.try_into().ok())
+            .filter(|&limit| limit > 0),
+        spare_pods: from.annotation(&annotation::SPARE_PODS).unwrap_or(0),
+        schedule: from.annotation(&annotation::SCHEDULE).and_then(Result::ok).map(Arc::new),
+        learned_bounds: from.annotation(&annotation::LEARNED_BOUNDS).unwrap_or(false),
     };
     Resolved { settings, sources: from.sources, problems: from.problems }
 }

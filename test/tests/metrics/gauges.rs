@@ -86,7 +86,7 @@ fn in_mode_off_a_count_is_proposed_and_not_applied() -> Result<()> {
             ("bellows_actual_replicas", 1.0),
             ("bellows_proposed_min_scale", 2.0),
             ("bellows_actual_min_scale", 2.0),
-            ("bellows_proposed_max_scale", 4.0),
+            ("bellows_proposed_max_scale", 8.0),
             ("bellows_actual_max_scale", 4.0),
             ("bellows_proposed_target", 10.0),
             ("bellows_actual_target", 10.0),

@@ -66,7 +66,7 @@ prop_compose! {
         waker in any_waker(),
     ) -> Observation {
         let load = averages.map(|[stable, panic]| Load { stable, panic, poor_coverage, requests_seen });
-        Observation { load, scraped, ready, replicas, waker }
+        Observation { load, sample: None, scraped, ready, replicas, waker }
     }
 }
 

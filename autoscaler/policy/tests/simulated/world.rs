@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bellows_policy::{
     Activity, Algorithm, Lifecycle, Limit, Load, Mode, Observation, Plan, Policy, Probe, Route, RouteMode,
-    Saved, ScalingMetric, Settings, Time, Waker,
+    Sample, Saved, ScalingMetric, Settings, Time, Waker,
 };
 use bellows_window::Window;
 
@@ -43,6 +43,7 @@ pub(crate) fn settings() -> Settings {
         activator_capacity: 100.0,
         reachable: true,
         mode: Mode::Auto,
+        ..Settings::default()
     }
 }
 
@@ -64,6 +65,7 @@ pub(crate) struct World {
     pub(crate) waker: Waker,
     scaled_at: Time,
     windows: [Window; 2],
+    rps: Window,
     policy: Policy,
 }
 
@@ -93,6 +95,7 @@ impl World {
             waker,
             scaled_at: START,
             windows: windows(&settings),
+            rps: Window::new(6),
             policy,
             settings,
         }
@@ -194,6 +197,7 @@ impl World {
         let load = Load::read(stable, panic, self.now, self.settings.algorithm);
         Observation {
             load: load.map(|load| Load { requests_seen: self.requests_seen, ..load }),
+            sample: Sample::read(stable, &self.rps, self.now),
             scraped: !self.settings.always_proxied(),
             ready: self.ready,
             replicas: self.replicas,

@@ -136,7 +136,11 @@ impl<'a> Controller<'a> {
         let (time, settings) = (self.time(now), self.settings);
         let requests_seen = u64::from(time.second() - self.last_request) < settings.stable_window.as_secs();
         let load = self.resting_since.is_none().then(|| self.windows.read(time, settings, requests_seen));
-        let seen = Observation { load: load.flatten(), ..observation(pods.ready(), pods.replicas()) };
+        let seen = Observation {
+            load: load.flatten(),
+            sample: self.windows.sample(time),
+            ..observation(pods.ready(), pods.replicas())
+        };
         let plan = self.policy.step(time, settings, &seen);
 
         let is_panicking = plan.panic.is_some_and(|panic| panic.cause.is_some());

@@ -1,0 +1,121 @@
+//! From what the adaptive policy remembers to counts of pods.
+
+use std::time::Duration;
+
+use super::{Adaptive, Terms, demand::Demand};
+use crate::{Estimate, Limit, Load, Observation, Settings, Time, decision::Count, rule::pods};
+
+/// The level has to pass a count by this many standard errors to raise it.
+const DOUBT: f64 = 1.5;
+/// Pods on their way are called off this long after the demand for them. They have yet to cost the
+/// start-up that makes a ready pod worth keeping.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+/// What the adaptive policy makes of one instant.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Advice {
+    pub(crate) estimate: Estimate,
+    /// The pods for the level, and the same without a rise that noise explains.
+    level: u32,
+    lasting: u32,
+    /// Whether `lasting` is worth keeping across a gap: requests are in flight, and it is no guess.
+    is_earned: bool,
+    gap: Option<(u32, Time)>,
+    reserve: u32,
+    backlog: u32,
+    starting: u32,
+}
+
+impl Adaptive {
+    pub(crate) fn advise(
+        &self,
+        now: Time,
+        settings: &Settings,
+        load: Load,
+        seen: &Observation,
+        startup: Duration,
+    ) -> Advice {
+        let terms = Terms::new(settings, startup);
+        let (demand, trend) = self.present(settings, &terms);
+        let level = match self.unit {
+            // The mean fades without ever reaching zero, which the stable window does. Its six
+            // decimals give a constant load the count that it has under Knative's rule.
+            Some(_) if load.stable > 0.0 => (trend.level(&demand) * 1e6).round().max(1.0) / 1e6,
+            _ => load.stable,
+        };
+        let for_load = |load: f64| pods(load / settings.target());
+        // Doubt may use up half of the room that the target leaves.
+        let doubt = (DOUBT * trend.error(&demand)).min(level * (1.0 - settings.utilization) / 2.0);
+
+        let held = |time| self.recent.highest(now, time).filter(|_| settings.reachable);
+        let awaited = match held(PATIENCE) {
+            _ if seen.replicas <= seen.ready => 0,
+            _ if demand.backlog > 0.0 => seen.replicas,
+            recent => recent.map_or(0, |(count, _)| count.min(seen.replicas)),
+        };
+        Advice {
+            estimate: Estimate {
+                demand: level,
+                backlog: demand.backlog,
+                service_time: demand.service_time(),
+                startup: terms.startup,
+                stepped: trend.rose_within(terms.window),
+            },
+            level: for_load(level),
+            lasting: self.lasting.min(for_load(level)).max(for_load(level - doubt)),
+            is_earned: demand.load > 0.0 && !demand.is_guess(),
+            gap: held(terms.gap()).map(|(count, until)| (count.min(seen.ready), until)),
+            reserve: if settings.reachable { self.reserve.pods() } else { 0 },
+            backlog: backlog_pods(&demand, level.max(demand.load), settings, seen, &terms),
+            starting: awaited,
+        }
+    }
+
+    /// Remembers the advice that a decision has followed.
+    pub(crate) fn accept(&mut self, now: Time, settings: &Settings, advice: &Advice, startup: Duration) {
+        self.lasting = advice.lasting;
+        if advice.is_earned {
+            self.recent.record(now, advice.lasting, Terms::new(settings, startup).gap());
+        }
+    }
+}
+
+/// The pods that it pays to have for the backlog that will be left when new ones could be ready.
+///
+/// With k slots beyond the `load`, q requests of s seconds each wait q²s / 2k seconds in all, and
+/// those slots cost a start-up each. The sum is least at k = q √(wait cost × s / 2 start-ups).
+fn backlog_pods(demand: &Demand, load: f64, settings: &Settings, seen: &Observation, terms: &Terms) -> u32 {
+    if demand.backlog <= 0.0 {
+        return 0;
+    }
+    let Some(service_time) = demand.service_time() else { return pods(load / terms.slots) };
+    // Pods on their way are, on average, half way.
+    let serving = f64::from(seen.ready).midpoint(seen.replicas.max(seen.ready).into()) * terms.slots;
+    let left = demand.backlog - (serving - load).max(0.0) * terms.startup / service_time;
+    if left <= 0.0 {
+        return 0;
+    }
+    let share = (terms.wait_cost * service_time / (2.0 * terms.startup)).sqrt().min(1.0);
+    pods(load / settings.target() + left * share / terms.slots)
+}
+
+impl Advice {
+    /// Takes `count` from what the stable average asks for to what the demand does.
+    pub(crate) fn follow_demand(&self, count: &mut Count) {
+        if self.lasting != count.value {
+            let is_step = self.estimate.stepped && self.level > count.value;
+            count.set(self.level, if is_step { Limit::Step } else { Limit::Demand }, None);
+            count.set(self.lasting, Limit::Noise, None);
+        }
+    }
+
+    /// Adds the pods that the present demand does not explain.
+    pub(crate) fn provide(&self, count: &mut Count) {
+        count.at_least(self.reserve, Limit::Bursts);
+        if let Some((floor, until)) = self.gap {
+            count.hold(floor, Limit::Gap, Some(until));
+        }
+        count.at_least(self.backlog, Limit::Backlog);
+        count.at_least(self.starting, Limit::Starting);
+    }
+}

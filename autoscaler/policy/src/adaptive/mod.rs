@@ -1,0 +1,139 @@
+//! `bellows-policy: adaptive`: what takes the place of the panic.
+//!
+//! ```text
+//! Sample ─▶ Demand ─┬─▶ Trend ───▶ pods for the lasting load, kept across short gaps
+//!                   ├─▶ Reserve ─▶ pods for bursts like the recent ones
+//!                   └─ backlog ──▶ pods to clear what those on their way will not
+//! ```
+//!
+//! The count is the highest of the three. The rule's rate limits and delays apply after it.
+
+mod advice;
+mod demand;
+mod reserve;
+mod trend;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::advice::Advice;
+use self::{demand::Demand, reserve::Reserve, trend::Trend};
+use crate::{Observation, Sample, ScalingMetric, Settings, Time, delay::Delay, rule::pods};
+
+/// The reserve looks back ten minutes, or ten start-ups if that is longer.
+const MEMORY_SECONDS: f64 = 600.0;
+const MEMORY_STARTUPS: f64 = 10.0;
+/// After a silence of this many memories, under a hundredth of the past is left.
+const FORGOTTEN_AFTER: f64 = 5.0;
+
+/// The numbers that the parts share, in seconds and slots.
+struct Terms {
+    startup: f64,
+    /// The load that one pod can carry.
+    slots: f64,
+    wait_cost: f64,
+    window: f64,
+    /// How far back the reserve looks.
+    memory: f64,
+}
+
+impl Terms {
+    fn new(settings: &Settings, startup: Duration) -> Self {
+        let startup = startup.as_secs_f64();
+        Self {
+            startup,
+            slots: settings.total,
+            wait_cost: settings.wait_cost,
+            window: settings.stable_window.as_secs_f64().max(1.0),
+            memory: (startup * MEMORY_STARTUPS).max(MEMORY_SECONDS),
+        }
+    }
+
+    /// How long a pod stays after the demand for it: until that has cost as much as a restart
+    /// would. A restart is a start-up, and for each slot a request that waits half a second or more.
+    fn gap(&self) -> Duration {
+        Duration::from_secs((self.startup + self.wait_cost / 2.0) as u64)
+    }
+}
+
+/// What the adaptive policy remembers of one workload: a few kilobytes at most.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Adaptive {
+    /// The metric and one pod's capacity, in which all this is measured. `None` before it begins.
+    unit: Option<(ScalingMetric, f64)>,
+    /// The newest second, which may still be filling, and the pods that were ready in it.
+    open: Option<(Sample, u32)>,
+    /// The first second that has not been added to the three below.
+    next: u32,
+    demand: Demand,
+    trend: Trend,
+    reserve: Reserve,
+    /// The pods for the lasting load at the last decision, and at those before it.
+    lasting: u32,
+    recent: Delay,
+}
+
+impl Adaptive {
+    /// Takes in the seconds that have ended since the last call.
+    pub(crate) fn observe(&mut self, now: Time, settings: &Settings, seen: &Observation, startup: Duration) {
+        let sample =
+            seen.sample.map(|it| Sample { concurrency: it.concurrency.max(0.0), rps: it.rps.max(0.0), ..it });
+        let unit = Some((settings.metric, settings.total));
+        if self.unit != unit {
+            *self = Self { next: sample.map_or(now.second(), |sample| sample.second), ..Self::default() };
+            match seen.load.zip(sample) {
+                _ if seen.ready == 0 => {}
+                Some((load, sample)) => {
+                    self.demand = Demand::joining(sample);
+                    self.trend = Trend::at(load.stable.max(0.0), sample.rps);
+                    self.lasting = pods(load.stable / settings.target());
+                }
+                // Pods that are serving already have a load to carry on from.
+                None => return,
+            }
+            self.unit = unit;
+        }
+
+        let terms = Terms::new(settings, startup);
+        let sample = sample.filter(|sample| sample.second >= self.next);
+        // Where pods are scraped, a second without a sample is unknown. Elsewhere it had no load.
+        let is_silent = !seen.scraped || seen.ready == 0;
+        let ended = match sample {
+            Some(sample) => sample.second,
+            None if is_silent => now.second().saturating_sub(1),
+            None => self.next,
+        };
+        if let Some((open, ready)) = self.open.take_if(|(open, _)| open.second < ended) {
+            self.next = open.second;
+            self.add(open, ready, settings, &terms);
+        }
+        if is_silent || self.demand.load == 0.0 {
+            let silence = ended.saturating_sub(self.next).min((terms.memory * FORGOTTEN_AFTER) as u32);
+            (0..silence).for_each(|_| self.add(Sample::default(), seen.ready, settings, &terms));
+        }
+        self.next = self.next.max(ended);
+        if let Some(sample) = sample {
+            self.open = Some((sample, self.open.map_or(seen.ready, |(_, ready)| ready)));
+        }
+    }
+
+    fn add(&mut self, sample: Sample, ready: u32, settings: &Settings, terms: &Terms) {
+        self.demand = self.demand.after(sample, ready, settings);
+        self.trend = self.trend.after(&self.demand, terms.window);
+        if !self.demand.is_guess() {
+            let following = self.recent.highest(Time::from_second(self.next), terms.gap());
+            self.reserve.add(&self.demand, following.map_or(0, |(count, _)| count), terms);
+        }
+        self.next = self.next.saturating_add(1);
+    }
+
+    /// The demand and its trend. The open second reads low while it fills, so it counts only if it
+    /// shows a rise.
+    fn present(&self, settings: &Settings, terms: &Terms) -> (Demand, Trend) {
+        let open = self.open.map(|(sample, ready)| self.demand.after(sample, ready, settings));
+        let rising = open.filter(|open| open.load > self.demand.load);
+        rising.map_or((self.demand, self.trend), |open| (open, self.trend.after(&open, terms.window)))
+    }
+}

@@ -1,0 +1,93 @@
+//! The pods worth keeping for bursts that are over before a new pod could help.
+//!
+//! Each of a ladder of counts is tried as a floor under the pods that follow the demand, in a queue
+//! of its own. It is charged for its slots, and for the requests that would wait until more pods had
+//! started. The reserve is the count that has lately been cheapest.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Terms, demand::Demand};
+
+const MOST_PODS: u32 = i32::MAX.unsigned_abs();
+/// From a rise in the load to the order for more pods.
+const REACTION_SECONDS: f64 = 2.0;
+/// A start-up time is followed in this many parts.
+const PARTS: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Reserve {
+    /// From zero pods to a count that has been enough throughout: every count up to 20, and then
+    /// steps of a tenth, so that 220 rungs reach any.
+    rungs: Vec<Rung>,
+    /// The fading sum of the seconds so far, which is what one slot would have cost.
+    seconds: f32,
+    /// The fewest pods that followed the demand in each part of the last start-up time, newest
+    /// first, and the seconds that the newest has had.
+    fewest: [u32; PARTS],
+    filled: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Rung {
+    pods: u32,
+    cost: f32,
+    /// The work that waits, in seconds of one slot.
+    work: f32,
+    /// For how many seconds there has been some.
+    short: f32,
+}
+
+impl Reserve {
+    /// Adds a second in which `following` pods were wanted for the demand alone.
+    pub(super) fn add(&mut self, demand: &Demand, following: u32, terms: &Terms) {
+        let (load, slots) = (demand.load as f32, terms.slots as f32);
+        self.extend_to((load / slots).max(following as f32), slots);
+        let delay = terms.startup + REACTION_SECONDS;
+        let ready = self.ready(following, delay as u32);
+        let service_time = demand.service_time().unwrap_or(1.0) as f32;
+        let (kept, wait_cost) = (1.0 - 1.0 / terms.memory as f32, terms.wait_cost as f32);
+        self.seconds = self.seconds * kept + 1.0;
+        for rung in &mut self.rungs {
+            let excess = load - rung.pods.max(ready) as f32 * slots;
+            rung.work = (rung.work + excess).max(0.0);
+            rung.short = if rung.work > 0.0 { rung.short + 1.0 } else { 0.0 };
+            if rung.short > delay as f32 {
+                // Pods for the backlog would be there by now.
+                (rung.work, rung.short) = (0.0, 0.0);
+            }
+            let waiting = (rung.work / service_time).max(excess);
+            let cost = rung.pods.max(following) as f32 * slots + wait_cost * waiting;
+            rung.cost = (rung.cost * kept + cost).min(f32::MAX);
+        }
+    }
+
+    /// How many of the pods that follow the demand have been wanted for `delay` seconds on end.
+    fn ready(&mut self, following: u32, delay: u32) -> u32 {
+        let part = delay.div_ceil(PARTS as u32).max(1);
+        if self.filled >= part {
+            self.fewest.rotate_right(1);
+            (self.fewest[0], self.filled) = (following, 0);
+        }
+        (self.fewest[0], self.filled) = (self.fewest[0].min(following), self.filled + 1);
+        self.fewest.into_iter().take(delay.div_ceil(part) as usize).min().unwrap_or(following)
+    }
+
+    fn extend_to(&mut self, pods: f32, slots: f32) {
+        if self.rungs.is_empty() {
+            self.rungs.push(Rung::default());
+        }
+        while let Some(&top) =
+            self.rungs.last().filter(|top| (top.pods as f32) < pods && top.pods < MOST_PODS)
+        {
+            let more = (top.pods / 10).clamp(1, MOST_PODS - top.pods);
+            let cost = (top.cost + more as f32 * slots * self.seconds).min(f32::MAX);
+            self.rungs.push(Rung { pods: top.pods + more, cost, ..Rung::default() });
+        }
+    }
+
+    pub(super) fn pods(&self) -> u32 {
+        self.rungs.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)).map_or(0, |rung| rung.pods)
+    }
+}

@@ -1,0 +1,135 @@
+//! What Bellows learns of every workload, under either policy, and recommends from it.
+
+mod meters;
+mod week;
+
+use std::{sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::meters::Meters;
+use self::week::Week;
+use crate::{Settings, Time};
+
+/// A figure is worth saving again when it has changed by this share.
+const MATERIAL: f64 = 0.1;
+/// The share of a burst that is left after a day.
+const BURST_FADE: f64 = 0.95;
+/// No target below a tenth of a pod's capacity is proposed.
+const LARGEST_BURST: f64 = 10.0;
+
+/// The long memory of one workload. It outlives restarts, and is empty until there has been load.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Learned {
+    /// Shared between copies until it changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    week: Option<Arc<Week>>,
+    /// How long pods take to turn ready, in milliseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    startup: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    burst: Option<Burst>,
+}
+
+/// The largest factor by which the load has grown within one start-up time, and when.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Burst {
+    factor: f32,
+    second: u32,
+}
+
+impl Burst {
+    fn faded(self, now: Time) -> f64 {
+        let days = f64::from(now.second().saturating_sub(self.second) / 86_400);
+        (f64::from(self.factor) * BURST_FADE.powf(days)).clamp(1.0, LARGEST_BURST)
+    }
+}
+
+/// The settings that a workload's past suggests for the present hour.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recommendation {
+    /// The most pods that the load has needed in this hour of the week, faded.
+    pub peak: f64,
+    /// Half of that.
+    pub min_scale: u32,
+    /// Twice that, or what a panic has needed in this hour, and never 0.
+    pub max_scale: u32,
+    /// How many hours the history goes back.
+    pub hours: u32,
+    /// Whether that is a week, which `bellows-bounds: learned` waits for.
+    pub is_complete: bool,
+    /// The largest factor by which the load has grown within one start-up time.
+    pub burst: Option<f64>,
+}
+
+impl Recommendation {
+    /// The load on each pod that leaves room for such a burst, if one can carry `total`.
+    pub fn target(&self, total: f64) -> Option<f64> {
+        self.burst.map(|burst| total / burst)
+    }
+}
+
+fn differ(a: f64, b: f64) -> bool {
+    (a - b).abs() > a.max(b).max(1.0) * MATERIAL
+}
+
+impl Learned {
+    /// Whether there has never been any load.
+    pub fn is_empty(&self) -> bool {
+        self.week.is_none()
+    }
+
+    /// How long pods take to turn ready, once some have been seen to.
+    pub fn startup(&self) -> Option<Duration> {
+        self.startup.map(|millis| Duration::from_millis(millis.into()).min(meters::LONGEST_STARTUP))
+    }
+
+    /// What to set for the hour of `now`.
+    pub fn recommend(&self, now: Time) -> Option<Recommendation> {
+        let week = self.week.as_ref()?;
+        let peak = week.peak(now);
+        Some(Recommendation {
+            peak,
+            min_scale: crate::rule::pods((peak / 2.0).round()),
+            max_scale: crate::rule::pods((peak * 2.0).max(week.panic_peak(now).into())).max(1),
+            hours: week.hours(now),
+            is_complete: week.is_complete(now),
+            burst: self.burst.map(|burst| burst.faded(now)),
+        })
+    }
+
+    /// Whether `stored` has to be replaced. The mere passing of time never makes it so.
+    pub fn differs(&self, stored: &Self, now: Time) -> bool {
+        let Some((week, stored_week)) = self.week.as_ref().zip(stored.week.as_ref()) else {
+            return !self.is_empty();
+        };
+        let figures = |it: &Self| [it.startup().map(|it| it.as_secs_f64()), it.burst.map(|it| it.faded(now))];
+        let moved = |(a, b): (Option<f64>, Option<f64>)| a.zip(b).map_or(a.is_some(), |(a, b)| differ(a, b));
+        figures(self).into_iter().zip(figures(stored)).any(moved) || week.differs(stored_week)
+    }
+
+    pub(crate) fn resumed(mut self, now: Time) -> Self {
+        self.week.iter_mut().for_each(|week| Arc::make_mut(week).resume(now));
+        self
+    }
+
+    /// Notes the pods that the load needs.
+    pub(crate) fn record(&mut self, now: Time, count: u32, panicking: bool) {
+        if self.week.as_ref().map_or(count > 0, |week| week.is_news(now, count, panicking)) {
+            let week = self.week.get_or_insert_with(|| Arc::new(Week::new(now)));
+            Arc::make_mut(week).record(now, count, panicking);
+        }
+    }
+
+    /// The recommendation, if it is to be applied.
+    pub(crate) fn bounds(&self, now: Time, settings: &Settings) -> Option<Recommendation> {
+        settings.learned_bounds.then(|| self.recommend(now))?.filter(|it| it.is_complete)
+    }
+
+    /// When [`bounds`](Self::bounds) may next change.
+    pub(crate) fn next_change(&self, now: Time, settings: &Settings) -> Option<Time> {
+        (settings.learned_bounds && settings.reachable && !self.is_empty()).then(|| week::next_hour(now))
+    }
+}
