@@ -1,17 +1,29 @@
 //! The command line.
 
-use std::{ffi::OsString, path::Path};
+use std::{
+    ffi::OsString,
+    io::{Write, stdout},
+    path::Path,
+};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 use crate::{
+    activator,
     commands::{explain, probe, top},
+    connect::INSTALL_CRDS,
     run,
 };
 
 /// A Knative-style autoscaler for Kubernetes that explains its decisions
 #[derive(Debug, Parser)]
 #[command(name = "bellows", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Examples:
+  bellows                      # run the controller for the kubeconfig's cluster
+  bellows explain web -n shop  # why it has this many pods
+  bellows top                  # every workload, live
+  bellows help explain         # more on one command")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -30,16 +42,33 @@ struct Plugin {
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Run the controller, as `bellows` alone does
+    #[command(after_help = "It must be able to reach pods by their addresses.
+
+Examples:
+  bellows run
+  bellows run -n shop   # only this namespace, with its ConfigMaps and Leases there
+  bellows run --shadow  # see what it would do beside another autoscaler")]
     Run(Box<run::Options>),
+    /// Run the proxy that holds requests until a pod is ready
+    Activator(Box<activator::Options>),
     /// Say why a workload has this many pods, and what happens next
     Explain(explain::Options),
     /// Show every workload, live
     Top(top::Options),
     /// Print the CustomResourceDefinitions
-    #[command(after_help = "Example:\n  bellows crds | kubectl apply -f -")]
+    #[command(after_help = format!("Example, which fails rather than overwrite Knative's:\n  {INSTALL_CRDS}"))]
     Crds,
     /// Try a signal on a metrics page, or list likely signals
     Probe(probe::Options),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "Examples:
+  bellows completions bash > ~/.local/share/bash-completion/completions/bellows
+  bellows completions zsh > \"${fpath[1]}/_bellows\"
+  bellows completions fish > ~/.config/fish/completions/bellows.fish")]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 /// The flags of Knative's autoscaler that Bellows has too.
@@ -78,6 +107,13 @@ pub(crate) fn parse() -> Command {
     }
     let cli = Cli::parse_from(arguments);
     cli.command.unwrap_or(Command::Run(Box::new(cli.run)))
+}
+
+pub(crate) fn print_completions(shell: Shell) -> anyhow::Result<()> {
+    // The generator panics on a write that fails, as to a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "bellows", &mut script);
+    Ok(stdout().write_all(&script)?)
 }
 
 /// Go programs take long flags with one dash too, and manifests written for Knative may use that.

@@ -7,6 +7,7 @@
 //!                    shard (leases)
 //! ```
 
+mod activator;
 mod cli;
 mod cluster;
 mod commands;
@@ -15,6 +16,8 @@ mod diagnostics;
 mod engine;
 mod http;
 mod key;
+mod logging;
+mod os;
 mod run;
 mod shard;
 mod stats;
@@ -53,9 +56,11 @@ fn main() -> ExitCode {
 async fn execute(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Run(options) => run::run(*options).await,
+        Command::Activator(options) => activator::run(*options).await,
         Command::Crds => commands::crds::print(),
         Command::Explain(options) => commands::explain::run(options).await,
         Command::Top(options) => commands::top::run(options).await,
         Command::Probe(options) => commands::probe::run(options).await,
+        Command::Completions { shell } => cli::print_completions(shell),
     }
 }

@@ -1,5 +1,6 @@
 //! What Bellows knows of the cluster: the watches, and the slim copies of what they deliver.
 
+mod followers;
 mod hosts;
 mod kind;
 mod owned;
@@ -18,6 +19,7 @@ use bellows_crds::{REVISION_LABEL, ScaleTargetRef, settings::Config};
 use serde::Deserialize;
 
 pub(crate) use self::{
+    followers::Followers,
     hosts::HostIndex,
     kind::Kind,
     owned::{Autoscaler, Objects},

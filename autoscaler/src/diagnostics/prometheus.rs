@@ -28,6 +28,7 @@ use crate::{
     http::{Body, respond, text},
 };
 
+pub(crate) const OPENMETRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const CHUNK_BYTES: usize = 64 << 10;
 /// Each page being sent holds a copy of every workload's figures.
 static PAGES_AT_ONCE: Semaphore = Semaphore::const_new(4);
@@ -72,8 +73,7 @@ pub(crate) async fn serve_metrics(
         };
     });
     let frames = futures::stream::poll_fn(move |context| chunks.poll_recv(context));
-    let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    let mut response = respond(StatusCode::OK, content_type, "").map(|_| StreamBody::new(frames).boxed());
+    let mut response = respond(StatusCode::OK, OPENMETRICS, "").map(|_| StreamBody::new(frames).boxed());
     if gzip {
         response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
     }

@@ -28,7 +28,7 @@ use tokio::{
 pub(crate) use self::inspect::{Inspector, Question};
 use self::{routing::Router, writing::Written};
 use crate::{
-    cluster::{Change, Cluster, Kind, Objects, Topic},
+    cluster::{Change, Cluster, Followers, Kind, Objects, Topic},
     key::Key,
     run::Process,
     shard::{Directory, Fence},
@@ -103,7 +103,7 @@ pub(crate) struct Engine {
     entries: HashMap<Key, Entry>,
     keys: HashMap<u64, Key>,
     last_id: u64,
-    followers: HashMap<Topic, Vec<Key>>,
+    followers: Followers,
     stale: HashMap<Key, Stale>,
     timers: BTreeMap<(Time, u64), Key>,
     next_sweep: Option<Time>,
@@ -162,7 +162,7 @@ impl Engine {
             entries: HashMap::new(),
             keys: HashMap::new(),
             last_id: 0,
-            followers: HashMap::new(),
+            followers: Followers::default(),
             stale: HashMap::new(),
             timers: BTreeMap::new(),
             next_sweep: None,

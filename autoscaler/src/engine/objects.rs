@@ -106,7 +106,7 @@ impl Engine {
             _ => self.cluster.set(kind, key, raw),
         };
         for topic in topics {
-            let followers = self.followers.get(&topic).into_iter().flatten();
+            let followers = self.followers.of(&topic).iter();
             self.stale.extend(followers.map(|key| (key.clone(), Stale::Objects)));
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Engine, Stale, objects::kinds_for};
 use crate::{
-    cluster::{Kind, Topic},
+    cluster::Kind,
     key::Key,
     shard::Holder,
     workload::{Context, Workload},
@@ -74,14 +74,12 @@ impl Engine {
                 self.keys.insert(self.last_id, key.clone());
                 Box::new(Workload::new(key.clone(), self.last_id, uid, context))
             });
-            workload.refresh(context, |topic| self.followers.get(topic).map_or(0, Vec::len))
+            workload.refresh(context, |topic| self.followers.of(topic).len())
         });
-        let old = (topics != entry.topics).then(|| std::mem::replace(&mut entry.topics, topics.clone()));
+        self.followers.replace(key, &entry.topics, &topics);
+        entry.topics = topics;
         if entry.objects.is_empty() {
             self.entries.remove(key);
-        }
-        if let Some(old) = old {
-            self.follow(key, old, topics);
         }
     }
 
@@ -96,17 +94,5 @@ impl Engine {
             && self.has_synced(kinds_for(meta.is_revision, entry.objects.autoscaler.is_some()))
             && !awaits_nodes;
         (is_known && *self.directory.holder(key.as_str()) == Holder::Me).then(|| meta.version.uid.clone())
-    }
-
-    fn follow(&mut self, key: &Key, old: Vec<Topic>, new: Vec<Topic>) {
-        for topic in old {
-            if let Some(followers) = self.followers.get_mut(&topic) {
-                followers.retain(|follower| follower != key);
-                followers.is_empty().then(|| self.followers.remove(&topic));
-            }
-        }
-        for topic in new {
-            self.followers.entry(topic).or_insert_with(|| Vec::with_capacity(1)).push(key.clone());
-        }
     }
 }

@@ -2,7 +2,6 @@
 
 mod knative;
 mod listen;
-mod logging;
 mod membership;
 mod options;
 mod startup;
@@ -11,9 +10,7 @@ use std::{pin::pin, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use bellows_collector::{Clock, Collector, Services};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
-    signal::unix::{SignalKind, signal},
     sync::{mpsc, watch},
     time::timeout,
 };
@@ -22,7 +19,6 @@ use tracing::info;
 pub(crate) use self::options::Options;
 use self::{
     listen::{listen, metrics_tls},
-    logging::LogLevel,
     membership::Membership,
     startup::{Startup, config_name},
 };
@@ -30,6 +26,8 @@ use crate::{
     diagnostics::{Instruments, PodLabels, ScrapeTimes, serve_metrics, serve_site_on},
     engine::{Engine, Inboxes, Inspector, Parts},
     http::serve,
+    logging::LogLevel,
+    os::{StopSignals, raise_file_limit},
     shard::{Directory, Holder},
     stats::{Pushed, StatsServer},
     workload::{Outlets, Prober},
@@ -62,10 +60,10 @@ struct Early {
 }
 
 pub(crate) async fn run(options: Options) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut signals = StopSignals::new()?;
     let early = Early {
         clock: Clock::start(),
-        log_level: LogLevel::start(),
+        log_level: LogLevel::start("autoscaler"),
         instruments: Arc::new(Instruments::new()),
         stats: mpsc::channel(STATS_BACKLOG),
         directory: watch::Sender::new(Directory::all(Holder::Nobody)),
@@ -82,10 +80,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
     tokio::spawn(serve(listener, None, move |request| server.clone().handle(request)));
 
     let mut stop = pin!(async {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        signals.next().await;
         info!("stopping");
     });
     let mut membership = Membership::default();
@@ -184,12 +179,8 @@ async fn open_diagnostics(
     Ok(())
 }
 
-/// Raises the limit on open files as far as it goes, and returns the scrapes' share of it: what
-/// is left after 1,024 or half of them, whichever is less.
+/// The scrapes' share of the open files: what is left after 1,024 or half of them, whichever is less.
 fn connection_budget() -> usize {
-    let most = getrlimit(Resource::Nofile).maximum;
-    // If this fails, the budget follows the limit as it is.
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-    let limit = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize);
+    let limit = raise_file_limit();
     limit - (limit / 2).min(1024)
 }

@@ -14,6 +14,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
+pub(crate) use self::process::ProcessMetrics;
 use crate::write::{Lane, WriteError};
 
 /// `increase()` misses the first event of a series that starts at 1, so these start at 0.
@@ -120,7 +121,7 @@ impl Instruments {
     }
 
     pub(super) fn register(&self, registry: &mut Registry) {
-        registry.register_collector(Box::new(process::Process));
+        registry.register_collector(Box::new(ProcessMetrics));
         let registry = registry.sub_registry_with_prefix("bellows");
         registry.register("scale_step_pods", "Pods added or removed by one write", self.step_size.clone());
         let histograms = [

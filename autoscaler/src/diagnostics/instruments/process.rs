@@ -13,7 +13,7 @@ use rustix::{
 };
 
 #[derive(Debug)]
-pub(super) struct Process;
+pub(crate) struct ProcessMetrics;
 
 /// The CPU seconds and the resident bytes.
 fn usage() -> Option<(f64, f64)> {
@@ -25,7 +25,7 @@ fn usage() -> Option<(f64, f64)> {
     Some(((user_ticks + system_ticks) / clock_ticks_per_second() as f64, resident_pages * page_size() as f64))
 }
 
-impl Collector for Process {
+impl Collector for ProcessMetrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let (cpu, resident) = usage().unzip();
         if let Some(cpu) = cpu {

@@ -27,12 +27,12 @@ use tracing_subscriber::{
 pub(crate) struct LogLevel(reload::Handle<Targets, Registry>);
 
 impl LogLevel {
-    /// Starts the log at the level `info`.
-    pub(super) fn start() -> Self {
+    /// Starts the log at the level `info`, with `logger` as the name in each line.
+    pub(crate) fn start(logger: &'static str) -> Self {
         let (filter, handle) = reload::Layer::new(targets(LevelFilter::INFO));
         let format = match stdout().is_terminal() {
             true => layer().with_target(false).boxed(),
-            false => layer().event_format(JsonLine).boxed(),
+            false => layer().event_format(JsonLine(logger)).boxed(),
         };
         tracing_subscriber::registry().with(filter).with(format).init();
         Self(handle)
@@ -61,10 +61,10 @@ impl LogLevel {
 
 /// Libraries stay silent: their errors reach Bellows, which reports each once and in context.
 fn targets(level: LevelFilter) -> Targets {
-    Targets::new().with_target(env!("CARGO_CRATE_NAME"), level)
+    Targets::new().with_target(env!("CARGO_CRATE_NAME"), level).with_target("bellows_activator", level)
 }
 
-struct JsonLine;
+struct JsonLine(&'static str);
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N>
     for JsonLine
@@ -79,7 +79,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
         let mut fields = Fields(Map::from_iter([
             ("severity".into(), json!(if level == "WARN" { "WARNING" } else { level })),
             ("timestamp".into(), json!(Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true))),
-            ("logger".into(), json!("autoscaler")),
+            ("logger".into(), json!(self.0)),
         ]));
         event.record(&mut fields);
         writeln!(writer, "{}", Value::Object(fields.0))

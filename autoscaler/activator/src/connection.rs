@@ -1,0 +1,149 @@
+//! One client's connection, in HTTP/1 or in cleartext HTTP/2.
+
+use std::{
+    convert::Infallible,
+    net::IpAddr,
+    pin::{Pin, pin},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use futures::FutureExt;
+use http::HeaderValue;
+use hyper::{
+    server::conn::{http1, http2},
+    service::service_fn,
+};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::{
+    net::TcpStream,
+    sync::{OwnedSemaphorePermit, watch},
+    time::{Instant, sleep, timeout},
+};
+
+use crate::{Shared, proxy, socket::Socket};
+
+/// The requests that one HTTP/2 connection may have open.
+const MAX_STREAMS: u32 = 1000;
+/// Small enough that the connection's window holds all streams' at once. Otherwise the unread
+/// bodies of held requests would stall those of other workloads behind the same Ingress.
+const STREAM_WINDOW: u32 = 128 << 10;
+
+/// Lives as long as the connection or anything that came of it, such as a WebSocket.
+pub(crate) struct Client {
+    pub(crate) shared: Arc<Shared>,
+    /// Its address, also as text.
+    pub(crate) address: (IpAddr, HeaderValue),
+    pub(crate) socket: Socket,
+    /// The requests that have begun and ended. Only the timeouts read them, so they order nothing.
+    begun: AtomicU64,
+    ended: AtomicU64,
+    _permit: OwnedSemaphorePermit,
+}
+
+/// Keeps a connection from counting as idle, until dropped.
+pub(crate) struct Busy(Arc<Client>);
+
+impl Busy {
+    pub(crate) fn client(&self) -> &Client {
+        &self.0
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.0.socket.forget_reads();
+        self.0.ended.fetch_add(1, Relaxed);
+    }
+}
+
+pub(crate) async fn serve(
+    shared: Arc<Shared>,
+    stream: TcpStream,
+    ip: IpAddr,
+    permit: OwnedSemaphorePermit,
+    closing: watch::Receiver<bool>,
+) {
+    let (limits, mut start) = (shared.limits, [0; 4]);
+    let Ok(Ok(length @ 1..)) = timeout(limits.header_time, stream.peek(&mut start)).await else { return };
+    let Ok(ip_text) = HeaderValue::try_from(ip.to_string()) else { return };
+    let _ = stream.set_nodelay(true);
+    let (socket, address) = (Socket::new(stream), (ip, ip_text));
+    let (begun, ended) = Default::default();
+    let client = Arc::new(Client { shared, address, socket: socket.clone(), begun, ended, _permit: permit });
+    let owner = client.clone();
+    let service = service_fn(move |request| {
+        owner.begun.fetch_add(1, Relaxed);
+        proxy::handle(Busy(owner.clone()), Box::new(request)).map(Ok::<_, Infallible>)
+    });
+    if start[..length] == *b"PRI " {
+        let mut builder = http2::Builder::new(TokioExecutor::new());
+        builder.max_header_list_size(limits.header_bytes).max_concurrent_streams(MAX_STREAMS);
+        builder.initial_stream_window_size(STREAM_WINDOW);
+        builder.initial_connection_window_size(STREAM_WINDOW * MAX_STREAMS);
+        let connection = Box::pin(builder.serve_connection(TokioIo::new(socket), service));
+        client.drive(connection, |it| it.as_mut().graceful_shutdown(), None, closing).await;
+    } else {
+        let mut builder = http1::Builder::new();
+        builder.max_buf_size(limits.header_bytes as usize).writev(false);
+        let connection = Box::pin(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
+        client
+            .drive(connection, |it| it.as_mut().graceful_shutdown(), Some(limits.header_time), closing)
+            .await;
+    }
+}
+
+impl Client {
+    /// Runs a connection to its end. An error is the client's own affair.
+    async fn drive<C: Future>(
+        &self,
+        mut connection: Pin<Box<C>>,
+        finish: impl FnOnce(&mut Pin<Box<C>>),
+        header_time: Option<Duration>,
+        mut closing: watch::Receiver<bool>,
+    ) {
+        let limits = self.shared.limits;
+        let end = async {
+            tokio::select! {
+                _ = closing.wait_for(|&closing| closing) => true,
+                is_stalled = self.lapse(limits.idle_time, header_time) => !is_stalled,
+            }
+        };
+        // This polls `end` only when it was woken itself, and not with each read and write.
+        let mut end = futures::stream::FuturesUnordered::from_iter([end]);
+        tokio::select! {
+            biased;
+            _ = &mut connection => return,
+            Some(is_orderly) = futures::StreamExt::next(&mut end) => if !is_orderly { return },
+        }
+        finish(&mut connection);
+        tokio::select! {
+            _ = connection => {}
+            _ = pin!(self.lapse(limits.header_time, None)) => {}
+        }
+    }
+
+    /// Ends when no request has been open for `idle_time`, or with true when a head has been
+    /// arriving for `header_time`. hyper's own timer cannot tell the two apart, and would close
+    /// connections that an Ingress keeps alive.
+    async fn lapse(&self, idle_time: Duration, header_time: Option<Duration>) -> bool {
+        let step = header_time.unwrap_or(idle_time).min(idle_time) / 4;
+        let (mut begun, mut idle_since, mut head_since) = (0, Instant::now(), None);
+        loop {
+            sleep(step).await;
+            let (now, before) = (Instant::now(), std::mem::replace(&mut begun, self.begun.load(Relaxed)));
+            if begun != before || begun != self.ended.load(Relaxed) {
+                (idle_since, head_since) = (now, None);
+            } else if let Some(limit) = header_time.filter(|_| self.socket.has_read()) {
+                if now >= *head_since.get_or_insert(now) + limit {
+                    return true;
+                }
+            } else if now >= idle_since + idle_time {
+                return false;
+            }
+        }
+    }
+}

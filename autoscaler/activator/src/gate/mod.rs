@@ -1,0 +1,158 @@
+//! One workload's queue and pods.
+//!
+//! One lock covers both, and is never held across an await. Whenever it is released, either no
+//! request waits or no pod has a place, so a request that finds one has overtaken nobody.
+
+mod pods;
+mod visit;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use bellows_collector::Stat;
+use parking_lot::{Mutex, MutexGuard};
+use tokio::{
+    sync::oneshot,
+    time::{Instant, sleep_until},
+};
+
+use self::pods::Pods;
+pub(crate) use self::{
+    pods::Pod,
+    visit::{Turn, Visit},
+};
+use crate::{Backend, meter::Meter, metrics::Counts, refusal::Wait, room::Room};
+
+/// How long pods are avoided after the autoscaler has said that it wants none.
+const DOUBT: Duration = Duration::from_secs(10);
+/// How long a request then waits to see whether they go. One that was sent to a pod at the moment
+/// of its deletion could not be sent again.
+const SETTLE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Gate {
+    /// `namespace/name`.
+    pub(crate) key: Arc<str>,
+    pub(crate) counts: Counts,
+    room: Arc<Room>,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// Its `pods` are in the next field.
+    backend: Backend,
+    pods: Pods,
+    /// By the order of arrival.
+    queue: BTreeMap<u64, oneshot::Sender<Arc<Pod>>>,
+    last_ticket: u64,
+    meter: Meter,
+    /// Whether pods are in doubt, and no request has come since.
+    is_doubtful: bool,
+    is_closed: bool,
+}
+
+impl Gate {
+    pub(crate) fn new(key: &str, room: Arc<Room>) -> Arc<Self> {
+        let state = State {
+            backend: Backend::default(),
+            pods: Pods::default(),
+            queue: BTreeMap::new(),
+            last_ticket: 0,
+            meter: Meter::new(Instant::now()),
+            is_doubtful: false,
+            is_closed: false,
+        };
+        Arc::new(Self { key: key.into(), counts: Counts::default(), room, state: Mutex::new(state) })
+    }
+
+    /// The state, with its meter brought up to now.
+    fn lock(&self) -> (MutexGuard<'_, State>, Instant) {
+        let (mut state, now) = (self.state.lock(), Instant::now());
+        let held = state.queue.len();
+        state.meter.advance(now, held);
+        (state, now)
+    }
+
+    pub(crate) fn update(&self, mut backend: Backend) {
+        let (mut state, now) = self.lock();
+        state.pods.replace(std::mem::take(&mut backend.pods));
+        if backend.is_leaving && !state.backend.is_leaving && state.meter.in_flight() == 0 {
+            state.pods.pause_all(now + DOUBT);
+            state.is_doubtful = true;
+        }
+        state.backend = backend;
+        self.dispatch(&mut state, now);
+    }
+
+    /// Gives waiting requests the places that are free.
+    fn dispatch(&self, state: &mut State, now: Instant) {
+        while let Some(first) = state.queue.first_entry()
+            && let Some(pod) = state.pods.take(state.backend.limit, now)
+        {
+            self.room.give_back(1);
+            // A visit leaves the queue, under this lock, before it drops its receiver.
+            let _ = first.remove().send(pod);
+        }
+    }
+
+    fn dispatch_at(self: &Arc<Self>, time: Instant) {
+        let gate = self.clone();
+        tokio::spawn(async move {
+            sleep_until(time).await;
+            let (mut state, now) = gate.lock();
+            gate.dispatch(&mut state, now);
+        });
+    }
+
+    /// Sends the waiting requests back to be routed again.
+    pub(crate) fn evict(&self) {
+        self.room.give_back(std::mem::take(&mut self.lock().0.queue).len());
+    }
+
+    /// As [`evict`](Self::evict), and for every later request too.
+    pub(crate) fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.evict();
+    }
+
+    pub(crate) fn is_limited(&self) -> bool {
+        self.state.lock().backend.limit.is_some()
+    }
+
+    pub(crate) fn speaks_http2(&self) -> bool {
+        self.state.lock().backend.http2
+    }
+
+    /// What requests are waiting for.
+    pub(crate) fn wait(&self) -> Wait {
+        let state = self.state.lock();
+        match (state.backend.problem, state.pods.len(), state.backend.limit) {
+            (Some(problem), 0, _) => Wait::Problem(problem),
+            (None, 0, _) => Wait::NoPod,
+            (.., Some(limit)) if state.pods.are_reachable() => Wait::Limit(limit),
+            _ => Wait::Unreachable,
+        }
+    }
+
+    /// The requests in flight, those of them that are held, and the ready pods.
+    pub(crate) fn gauges(&self) -> [usize; 3] {
+        let state = self.state.lock();
+        [state.meter.in_flight() as usize, state.queue.len(), state.pods.len()]
+    }
+
+    /// The report of a first request, if one has come.
+    pub(crate) fn news(&self) -> Option<Stat> {
+        let mut state = self.state.lock();
+        let held = state.queue.len();
+        state.meter.news(held)
+    }
+
+    /// The load since the last call. An idle workload is reported on only while it has pods, and
+    /// only if it `is_routed`, since the report says that a request would wake it.
+    pub(crate) fn report(&self, is_routed: bool) -> Option<Stat> {
+        let (mut state, now) = self.lock();
+        state.pods.close_idle_connections(now);
+        Some(state.meter.close()).filter(|stat| stat.is_busy() || (is_routed && state.backend.is_awake))
+    }
+}
+
+#[cfg(test)]
+mod tests;

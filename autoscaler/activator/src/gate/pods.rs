@@ -1,0 +1,119 @@
+//! A workload's ready pods, and which of them takes the next request.
+
+use std::{
+    collections::HashMap,
+    net::SocketAddr,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use crate::upstream::Upstream;
+
+/// A pod that takes no connection is left alone for this long, and twice as long each time after.
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Pod {
+    pub(crate) upstream: Upstream,
+    /// Changed only under the gate's lock, which orders it.
+    in_flight: AtomicU32,
+}
+
+impl Pod {
+    /// Frees a place that [`Pods::take`] gave.
+    pub(super) fn release(&self) {
+        self.in_flight.fetch_sub(1, Relaxed);
+    }
+}
+
+struct Member {
+    pod: Arc<Pod>,
+    resumes: Option<Instant>,
+    /// Its last pause for taking no connection, and when that ended.
+    failed: Option<(Duration, Instant)>,
+}
+
+#[derive(Default)]
+pub(super) struct Pods {
+    members: Vec<Member>,
+    /// Pods that turned unready with requests in flight. Those still count if the pod comes back,
+    /// as one does that failed a probe under load.
+    absent: HashMap<SocketAddr, Weak<Pod>>,
+    /// Where the next search starts, so that equally loaded pods take turns.
+    cursor: usize,
+}
+
+impl Pods {
+    pub(super) fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub(super) fn replace(&mut self, addresses: Vec<SocketAddr>) {
+        let mut old: HashMap<_, _> = self.members.drain(..).map(|it| (it.pod.upstream.address, it)).collect();
+        let member = |address| {
+            old.remove(&address).unwrap_or_else(|| {
+                let new = || Arc::new(Pod { upstream: Upstream::new(address), in_flight: AtomicU32::new(0) });
+                let pod = self.absent.remove(&address).and_then(|pod| pod.upgrade()).unwrap_or_else(new);
+                Member { pod, resumes: None, failed: None }
+            })
+        };
+        self.members = addresses.into_iter().map(member).collect();
+        self.absent.extend(old.into_iter().map(|(address, member)| (address, Arc::downgrade(&member.pod))));
+        self.absent.retain(|_, pod| pod.strong_count() > 0);
+    }
+
+    /// Takes a place on the least loaded pod that has one.
+    pub(super) fn take(&mut self, limit: Option<u32>, now: Instant) -> Option<Arc<Pod>> {
+        let count = self.members.len();
+        let (mut best, mut least) = (None, limit.unwrap_or(u32::MAX));
+        for index in (self.cursor.min(count)..count).chain(0..self.cursor.min(count)) {
+            let member = &self.members[index];
+            let load = member.pod.in_flight.load(Relaxed);
+            if load < least && member.resumes.is_none_or(|time| time <= now) {
+                (best, least) = (Some(index), load);
+                if load == 0 {
+                    break;
+                }
+            }
+        }
+        self.cursor = best? + 1;
+        let pod = &self.members[best?].pod;
+        pod.in_flight.fetch_add(1, Relaxed);
+        Some(pod.clone())
+    }
+
+    pub(super) fn pause_all(&mut self, until: Instant) {
+        self.members.iter_mut().for_each(|member| member.resumes = Some(until));
+    }
+
+    pub(super) fn resume_by(&mut self, time: Instant) {
+        self.members.iter_mut().for_each(|member| member.resumes = member.resumes.min(Some(time)));
+    }
+
+    /// Pauses a pod that took no connection, unless it is paused, and returns when that ends.
+    pub(super) fn shun(&mut self, pod: &Arc<Pod>, now: Instant) -> Option<Instant> {
+        let member = self.members.iter_mut().find(|member| Arc::ptr_eq(&member.pod, pod))?;
+        if member.resumes.is_some_and(|time| time > now) {
+            return None;
+        }
+        let recent = member.failed.filter(|&(_, ended)| now < ended + LONGEST_PAUSE * 2);
+        let pause = recent.map_or(FIRST_PAUSE, |(pause, _)| (pause * 2).min(LONGEST_PAUSE));
+        (member.failed, member.resumes) = (Some((pause, now + pause)), Some(now + pause));
+        member.resumes
+    }
+
+    /// Whether any pod has not lately failed to take a connection.
+    pub(super) fn are_reachable(&self) -> bool {
+        let has_recovered = |(_, ended): (_, Instant)| ended.elapsed() > LONGEST_PAUSE * 2;
+        self.members.iter().any(|member| member.failed.is_none_or(has_recovered))
+    }
+
+    pub(super) fn close_idle_connections(&self, now: Instant) {
+        self.members.iter().for_each(|member| member.pod.upstream.close_idle(now));
+    }
+}

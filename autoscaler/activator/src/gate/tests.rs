@@ -1,0 +1,90 @@
+use std::net::SocketAddr;
+
+use futures::FutureExt;
+
+use super::*;
+
+fn backend(ports: &[u16], limit: Option<u32>) -> Backend {
+    let pods = ports.iter().map(|&port| SocketAddr::from(([127, 0, 0, 1], port))).collect();
+    Backend { pods, limit, is_awake: true, ..Backend::default() }
+}
+
+fn gate(backend: Backend) -> Arc<Gate> {
+    let gate = Gate::new("team/web", Arc::new(Room::new(3, 100)));
+    gate.update(backend);
+    gate
+}
+
+fn port(turn: Turn) -> Option<u16> {
+    if let Turn::Go(pod) = turn { Some(pod.upstream.address.port()) } else { None }
+}
+
+fn enter(gate: &Arc<Gate>) -> (Visit, Option<u16>) {
+    let (visit, turn, _) = gate.clone().enter();
+    (visit, port(turn))
+}
+
+fn admitted(visit: &mut Visit) -> Option<u16> {
+    visit.admitted().now_or_never().and_then(port)
+}
+
+#[test]
+fn each_request_goes_to_the_least_loaded_pod() {
+    let gate = gate(backend(&[1, 2, 3], None));
+    let mut visits = Vec::from_iter((0..6).map(|_| enter(&gate)));
+    visits.retain(|(_, port)| *port != Some(2));
+    let next = [enter(&gate), enter(&gate)];
+    assert_eq!((visits.len(), next.map(|(_, port)| port)), (4, [Some(2); 2]));
+}
+
+#[test]
+fn held_requests_go_in_order_and_one_that_leaves_frees_its_place() {
+    let gate = gate(backend(&[], Some(1)));
+    let [mut first, second, mut third] = [(); 3].map(|()| enter(&gate).0);
+    assert!(matches!(gate.clone().enter().1, Turn::Full));
+    drop(second);
+    let (mut fourth, _) = enter(&gate);
+    gate.update(backend(&[1], Some(1)));
+    assert_eq!([&mut first, &mut third, &mut fourth].map(admitted), [Some(1), None, None]);
+    // The third leaves after it was given the pod, and before it has noticed.
+    drop((first, third));
+    assert_eq!((admitted(&mut fourth), gate.gauges()), (Some(1), [1, 0, 1]));
+}
+
+#[test]
+fn a_pod_that_was_unready_for_a_moment_keeps_its_load() {
+    let gate = gate(backend(&[1], Some(1)));
+    let _running = enter(&gate);
+    gate.update(backend(&[], Some(1)));
+    gate.update(backend(&[1], Some(1)));
+    assert_eq!(enter(&gate).1, None);
+}
+
+#[tokio::test]
+async fn a_request_that_a_pod_fails_stays_first_in_line() {
+    let gate = gate(backend(&[1], Some(1)));
+    let [mut first, mut second] = [(); 2].map(|()| enter(&gate).0);
+    assert!(matches!(first.retry(), Turn::Wait));
+    assert_eq!((port(first.admitted().await), admitted(&mut second)), (Some(1), None));
+}
+
+#[tokio::test]
+async fn a_pod_that_may_be_going_is_given_a_moment_and_a_new_one_is_not() {
+    let gate = gate(backend(&[1], None));
+    gate.update(Backend { is_leaving: true, ..backend(&[1], None) });
+    let (mut visit, at_once) = enter(&gate);
+    assert_eq!((at_once, port(visit.admitted().await)), (None, Some(1)));
+
+    drop(visit);
+    gate.update(backend(&[1], None));
+    gate.update(Backend { is_leaving: true, ..backend(&[1], None) });
+    gate.update(backend(&[1, 2], None));
+    assert_eq!(enter(&gate).1, Some(2));
+}
+
+#[test]
+fn an_idle_workload_is_reported_on_only_while_it_has_pods_and_a_host() {
+    assert!(gate(backend(&[1], None)).report(true).is_some_and(|stat| !stat.is_busy()));
+    assert!(gate(backend(&[1], None)).report(false).is_none());
+    assert!(gate(Backend::default()).report(true).is_none());
+}

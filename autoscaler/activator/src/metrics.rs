@@ -1,0 +1,125 @@
+//! The activator's Prometheus series. Those of workloads are read at the time of a scrape, so a
+//! workload that is gone leaves none behind.
+
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, NoLabelSet},
+    metrics::{
+        MetricType,
+        counter::Counter,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+
+use crate::{Activator, gate::Gate};
+
+/// How a request ended.
+#[derive(Clone, Copy)]
+pub(crate) enum Outcome {
+    Answered,
+    Peer,
+    Full,
+    TimedOut,
+    Broken,
+    Left,
+}
+
+/// The label of each [`Outcome`].
+const OUTCOMES: [&str; 6] =
+    ["answered", "passed_to_peer", "queue_full", "timed_out", "pod_failed", "client_left"];
+
+/// A workload's requests by outcome. They order nothing.
+#[derive(Default)]
+pub(crate) struct Counts([AtomicU64; OUTCOMES.len()]);
+
+impl Counts {
+    pub(crate) fn count(&self, outcome: Outcome) {
+        self.0[outcome as usize].fetch_add(1, Relaxed);
+    }
+}
+
+pub(crate) struct Totals {
+    pub(crate) unrouted: Counter,
+    pub(crate) retries: Counter,
+    pub(crate) hold_time: Histogram,
+    pub(crate) connected: Gauge,
+}
+
+impl Default for Totals {
+    fn default() -> Self {
+        let hold_time = Histogram::new(exponential_buckets(0.01, 2.0, 16));
+        Self {
+            unrouted: Counter::default(),
+            retries: Counter::default(),
+            hold_time,
+            connected: Gauge::default(),
+        }
+    }
+}
+
+impl Activator {
+    /// Adds the series as they stand now, for one scrape.
+    pub fn register(&self, registry: &mut Registry) {
+        let (totals, peers) = (&self.0.totals, Gauge::<i64>::default());
+        peers.set(self.0.peers.read().len() as i64);
+        let own = registry.sub_registry_with_prefix("bellows_activator");
+        own.register("unrouted_requests", "Requests with an unknown host, or none", totals.unrouted.clone());
+        own.register("retries", "Times that a pod took no connection", totals.retries.clone());
+        own.register("hold_seconds", "The waits that ended with a pod or a peer", totals.hold_time.clone());
+        own.register("connected", "1 while the autoscaler takes reports", totals.connected.clone());
+        own.register("peers", "The other replicas that are known", peers);
+        own.register_collector(Box::new(Workloads(self.0.table.read().gates())));
+    }
+}
+
+struct Workloads(Vec<Arc<Gate>>);
+
+impl fmt::Debug for Workloads {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|gate| &gate.key)).finish()
+    }
+}
+
+/// The names of Kubernetes objects need no escaping.
+fn labels(gate: &Gate) -> [(&'static str, &str); 2] {
+    let (namespace, name) = gate.key.split_once('/').unwrap_or_default();
+    [("k8s_namespace_name", namespace), ("kn_revision_name", name)]
+}
+
+impl Collector for Workloads {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let gauges = [
+            ("requests_in_flight", "Requests in flight, the held ones included."),
+            ("requests_held", "Requests that wait for a pod."),
+            ("ready_pods", "The pods that requests can go to."),
+        ];
+        for (index, (name, help)) in gauges.into_iter().enumerate() {
+            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            for gate in &self.0 {
+                family.encode_family(&labels(gate))?.encode_gauge(&(gate.gauges()[index] as i64))?;
+            }
+        }
+        let mut family =
+            encoder.encode_descriptor("requests", "Requests that ended.", None, MetricType::Counter)?;
+        for gate in &self.0 {
+            let [namespace, name] = labels(gate);
+            for (outcome, count) in OUTCOMES.into_iter().zip(&gate.counts.0) {
+                let labels = [namespace, name, ("outcome", outcome)];
+                family
+                    .encode_family(&labels)?
+                    .encode_counter::<NoLabelSet, _, u64>(&count.load(Relaxed), None)?;
+            }
+        }
+        Ok(())
+    }
+}

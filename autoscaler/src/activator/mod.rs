@@ -1,0 +1,109 @@
+//! `bellows activator`: feeds the proxy from the cluster, runs it, and drains it on a signal.
+//!
+//! Requests are carried on threads of their own, so that no flood of them delays a watch or a report.
+
+mod admin;
+mod options;
+mod roster;
+mod routes;
+
+use std::{future::ready, time::Duration};
+
+use anyhow::{Context, Result};
+use bellows_activator::{Activator, Peer};
+use rustls::crypto::CryptoProvider;
+use tokio::{
+    runtime::{Builder, Handle},
+    sync::watch,
+    time::{sleep, timeout},
+};
+use tracing::{info, warn};
+
+pub(crate) use self::options::Options;
+use self::roster::Roster;
+use crate::{
+    http::serve,
+    logging::LogLevel,
+    os::{StopSignals, raise_file_limit},
+};
+
+/// How long the start waits for the list of peers. Without one, this replica serves on its own.
+const PEERS_WITHIN: Duration = Duration::from_secs(2);
+
+pub(crate) async fn run(options: Options) -> Result<()> {
+    LogLevel::start("activator");
+    let workers = Builder::new_multi_thread().worker_threads(options.threads()).enable_all().build()?;
+    let result = operate(&options, workers.handle()).await;
+    workers.shutdown_background();
+    result
+}
+
+async fn operate(options: &Options, workers: &Handle) -> Result<()> {
+    let mut signals = StopSignals::new()?;
+    let client = options.connection.client().await?;
+    // Connections wait in its backlog until the routes are known, rather than get a wrong 404.
+    let listener = {
+        let _on_workers = workers.enter();
+        options.listen.listen("--listen")?
+    };
+    let me = Peer { address: options.advertised(listener.local_addr()?), token: token()? };
+    let limits = options.limits(raise_file_limit());
+    let activator = Activator::new(limits, me);
+    let [synced, listed, is_ready, leaving, closing, closed] = [(); 6].map(|()| watch::Sender::new(false));
+    if let Some(address) = &options.admin_listen {
+        let (activator, is_ready) = (activator.clone(), is_ready.subscribe());
+        tokio::spawn(serve(address.listen("--admin-listen")?, None, move |request| {
+            ready(admin::answer(request.uri().path(), &activator, *is_ready.borrow()))
+        }));
+    }
+
+    let namespace = options.system_namespace().unwrap_or_else(|| client.default_namespace().into());
+    let roster = Roster::new(client.clone(), namespace, me);
+    tokio::spawn(routes::follow(client, options.namespace(), activator.clone(), synced.clone()));
+    tokio::spawn(roster.clone().follow(activator.clone(), listed.clone()));
+    tokio::select! {
+        _ = async { tokio::join!(until(&synced), timeout(PEERS_WITHIN, until(&listed))) } => {}
+        () = signals.next() => return Ok(()),
+    }
+    let (proxy, stop) = (activator.clone(), until(&closing));
+    let serving = workers.spawn(async move { proxy.serve(listener, stop).await });
+    let attending = tokio::spawn(roster.attend(leaving.subscribe()));
+    is_ready.send_replace(true);
+    info!(address = %me.address, max_connections = limits.connections as u64, "the activator has started");
+
+    let life = async {
+        signals.next().await;
+        info!("draining");
+        is_ready.send_replace(false);
+        leaving.send_replace(true);
+        let drain = async {
+            // Peers pass requests here for as long as they see the Lease.
+            let _ = attending.await;
+            activator.drain();
+            sleep(options.drain_delay).await;
+            closing.send_replace(true);
+            serving.await
+        };
+        tokio::select! {
+            _ = drain => info!("drained"),
+            () = signals.next() => warn!("stopping at once, on a second signal"),
+            () = sleep(options.drain_delay + options.drain_timeout) => warn!("ending the requests that are still open"),
+        }
+        closed.send_replace(true);
+    };
+    let name = options.pod_name().unwrap_or_else(|| me.address.to_string());
+    tokio::join!(life, activator.report(&options.autoscaler, &name, until(&closed)));
+    Ok(())
+}
+
+fn until(flag: &watch::Sender<bool>) -> impl Future<Output = ()> + use<> {
+    let mut flag = flag.subscribe();
+    async move { drop(flag.wait_for(|&is_set| is_set).await) }
+}
+
+fn token() -> Result<u64> {
+    let (provider, mut bytes) =
+        (CryptoProvider::get_default().context("no TLS provider is installed")?, [0; 8]);
+    provider.secure_random.fill(&mut bytes).ok().context("the system gives no random numbers")?;
+    Ok(u64::from_le_bytes(bytes))
+}

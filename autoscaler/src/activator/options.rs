@@ -1,0 +1,172 @@
+//! The activator's flags.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use bellows_activator::Limits;
+use bellows_crds::settings::parse_duration;
+use clap::value_parser;
+use http::Uri;
+use tokio::net::{TcpListener, TcpSocket};
+
+use crate::connect::Connection;
+
+/// Connections that may wait to be accepted. The kernel lowers this to its own limit.
+const BACKLOG: u32 = 16_384;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Point an Ingress at it, and list the hosts in the PodAutoscaler's annotation \
+autoscaling.knative.dev/bellows-hosts.
+
+Example:
+  bellows activator --listen :8012 --admin-listen :9090 --autoscaler ws://bellows-autoscaler:8080")]
+pub(crate) struct Options {
+    /// Where to take requests, in HTTP/1.1 or cleartext HTTP/2: IP:PORT, or :PORT for all addresses
+    #[arg(long, value_name = "ADDR", value_parser = Address::parse)]
+    pub(super) listen: Address,
+    /// The stats port of the autoscaler, or of any of its replicas
+    #[arg(long, value_name = "WS_URL", value_parser = websocket_url)]
+    pub(super) autoscaler: Uri,
+    /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
+    #[arg(long, value_name = "ADDR", value_parser = Address::parse)]
+    pub(super) admin_listen: Option<Address>,
+    /// Route only to the workloads in this namespace
+    #[arg(short, long, env = "BELLOWS_NAMESPACE")]
+    namespace: Option<String>,
+    /// Where the replicas keep the Leases that they find each other by [default: --namespace, or
+    /// the kubeconfig's]
+    #[arg(long, env = "SYSTEM_NAMESPACE", value_name = "NAMESPACE")]
+    system_namespace: Option<String>,
+    /// The threads that carry requests [default: one for each core, up to 4]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..))]
+    threads: Option<u8>,
+
+    /// The requests that may be held for one workload; further ones get 503
+    #[arg(long, value_name = "N", default_value_t = 10_000, help_heading = "Limits")]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    max_held: u32,
+    /// The same for all workloads, of which one may take 8/9
+    #[arg(long, value_name = "N", default_value_t = 20_000, help_heading = "Limits")]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    max_held_total: u32,
+    /// How long a request may be held before it gets 504
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = timeout, help_heading = "Limits")]
+    hold_timeout: Duration,
+    /// The size of a request's line and headers; larger ones get 431
+    #[arg(long, value_name = "N", default_value_t = 64 << 10, help_heading = "Limits")]
+    #[arg(value_parser = value_parser!(u32).range(8192..=1 << 20))]
+    max_header_bytes: u32,
+    /// How long they may take to arrive
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = timeout, help_heading = "Limits")]
+    header_timeout: Duration,
+    /// How long a connection may go without a request. Keep it above the Ingress's own
+    #[arg(long, value_name = "TIME", default_value = "65m", value_parser = timeout, help_heading = "Limits")]
+    idle_timeout: Duration,
+    /// How long to go on accepting after SIGTERM, while the Service stops sending requests here
+    #[arg(long, value_name = "TIME", default_value = "5s", value_parser = delay, help_heading = "Limits")]
+    pub(super) drain_delay: Duration,
+    /// How long open requests then get to end. A second signal ends them at once
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = delay, help_heading = "Limits")]
+    pub(super) drain_timeout: Duration,
+
+    #[command(flatten)]
+    pub(super) connection: Connection,
+    #[arg(long, env = "POD_NAME", hide = true)]
+    pod_name: Option<String>,
+    #[arg(long, env = "POD_IP", hide = true)]
+    pod_ip: Option<String>,
+}
+
+fn delay(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text)
+        .filter(|time| time.as_secs() <= 86_400)
+        .ok_or("must be a time such as 90s, up to 24h")
+}
+
+fn timeout(text: &str) -> Result<Duration, &'static str> {
+    Some(delay(text)?).filter(|time| time.as_millis() >= 100).ok_or("must be 100ms or more")
+}
+
+fn websocket_url(text: &str) -> Result<Uri, &'static str> {
+    let url = text.parse().ok().filter(|url: &Uri| url.scheme_str() == Some("ws"));
+    url.ok_or("must be a URL such as ws://bellows-autoscaler:8080")
+}
+
+/// An empty variable, as templates often leave, is the same as none.
+fn given(text: &Option<String>) -> Option<String> {
+    text.clone().filter(|text| !text.is_empty())
+}
+
+impl Options {
+    pub(super) fn namespace(&self) -> Option<String> {
+        given(&self.namespace)
+    }
+
+    pub(super) fn system_namespace(&self) -> Option<String> {
+        given(&self.system_namespace).or(self.namespace())
+    }
+
+    pub(super) fn pod_name(&self) -> Option<String> {
+        given(&self.pod_name)
+    }
+
+    /// Where peers reach a listener that is `bound` so.
+    pub(super) fn advertised(&self, bound: SocketAddr) -> SocketAddr {
+        let pod = self.pod_ip.as_ref().and_then(|ip| ip.parse().ok());
+        let ip = Some(bound.ip()).filter(|ip| !ip.is_unspecified()).or(pod);
+        SocketAddr::new(ip.unwrap_or(Ipv4Addr::LOCALHOST.into()), bound.port())
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+        self.threads.map_or_else(cores, usize::from)
+    }
+
+    /// Clients get three quarters of the `files` that may be open, and pods the rest.
+    pub(super) fn limits(&self, files: usize) -> Limits {
+        Limits {
+            held: self.max_held as usize,
+            held_in_all: self.max_held_total as usize,
+            hold_time: self.hold_timeout,
+            header_bytes: self.max_header_bytes,
+            header_time: self.header_timeout,
+            idle_time: self.idle_timeout,
+            connections: files / 4 * 3,
+        }
+    }
+}
+
+/// The addresses to try, in order.
+#[derive(Clone, Debug)]
+pub(super) struct Address(Vec<SocketAddr>);
+
+impl Address {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        let everywhere = [IpAddr::from(Ipv6Addr::UNSPECIFIED), Ipv4Addr::UNSPECIFIED.into()];
+        let addresses = match text.strip_prefix(':') {
+            Some(port) => port.parse().ok().map(|port| everywhere.map(|ip| SocketAddr::new(ip, port)).into()),
+            None => text.to_socket_addrs().ok().map(Iterator::collect),
+        };
+        addresses.map(Self).ok_or("must be an address such as 127.0.0.1:8012, or :8012 for all")
+    }
+
+    pub(super) fn listen(&self, flag: &str) -> Result<TcpListener> {
+        let listen = |address: SocketAddr| {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            // Accepted connections inherit it, and so end when a client vanishes without a word.
+            socket.set_keepalive(true)?;
+            socket.bind(address)?;
+            socket.listen(BACKLOG)
+        };
+        let mut outcome = Err(anyhow::anyhow!("{flag} names no address"));
+        for &address in &self.0 {
+            let advice = || format!("cannot listen on {address}; choose another with {flag}");
+            outcome = outcome.or_else(|_| listen(address).with_context(advice));
+        }
+        outcome
+    }
+}

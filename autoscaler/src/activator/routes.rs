@@ -1,0 +1,167 @@
+//! Turns the watches of PodAutoscalers, Services and pods into the activator's routes.
+
+use std::{
+    collections::{HashMap, HashSet},
+    net::SocketAddr,
+};
+
+use bellows_activator::{Activator, Backend};
+use bellows_crds::settings::Annotations;
+use kube::Client;
+use tokio::sync::{mpsc, watch};
+
+use crate::{
+    cluster::{
+        self, Autoscaler, Change, Cluster, Followers, Kind, Phase, Pods, Raw, Service, ServicePort, Topic,
+    },
+    key::Key,
+};
+
+const KINDS: [Kind; 3] = [Kind::Autoscaler, Kind::Service, Kind::PlainPod];
+const BACKLOG: usize = 256;
+
+/// A PodAutoscaler that has hosts.
+struct Entry {
+    autoscaler: Box<Autoscaler>,
+    service: String,
+    pods: Pods,
+    topics: Vec<Topic>,
+}
+
+struct Routes {
+    activator: Activator,
+    cluster: Cluster,
+    entries: HashMap<Key, Entry>,
+    followers: Followers,
+    stale: HashSet<Key>,
+    stale_hosts: HashSet<String>,
+}
+
+/// Keeps `activator` up to date for ever, and tells `synced` once it knows every route.
+pub(super) async fn follow(
+    client: Client,
+    namespace: Option<String>,
+    activator: Activator,
+    synced: watch::Sender<bool>,
+) {
+    let (sink, mut changes) = mpsc::channel(BACKLOG);
+    for kind in KINDS {
+        tokio::spawn(cluster::watch(client.clone(), kind, namespace.clone(), sink.clone()));
+    }
+    let (entries, followers, stale, stale_hosts) = Default::default();
+    let mut routes = Routes { activator, cluster: Cluster::new(), entries, followers, stale, stale_hosts };
+    let mut batch = Vec::new();
+    while changes.recv_many(&mut batch, BACKLOG).await > 0 {
+        batch.drain(..).for_each(|(kind, change)| routes.take(kind, change));
+        if KINDS.iter().all(|kind| routes.cluster.synced.contains(kind)) {
+            routes.publish();
+            synced.send_if_modified(|synced| !std::mem::replace(synced, true));
+        }
+    }
+}
+
+impl Routes {
+    fn take(&mut self, kind: Kind, change: Change) {
+        let (key, raw) = match change {
+            Change::Listed(key, raw) | Change::Applied(key, raw) => (key, Some(*raw)),
+            Change::Deleted(key) => (key, None),
+            Change::Synced => return self.cluster.synced.extend([kind]),
+            Change::Broken(_) => return,
+        };
+        if kind == Kind::Autoscaler {
+            return self.take_autoscaler(key, raw);
+        }
+        for topic in self.cluster.set(kind, key, raw) {
+            self.stale.extend(self.followers.of(&topic).iter().cloned());
+        }
+    }
+
+    fn take_autoscaler(&mut self, key: Key, raw: Option<Raw>) {
+        let autoscaler = raw.and_then(Autoscaler::read).filter(|it| !it.hosts.is_empty());
+        self.stale_hosts.extend(self.cluster.hosts.set(&key, autoscaler.as_deref()));
+        let old = self.entries.remove(&key);
+        if old.is_some() || autoscaler.is_some() {
+            self.stale.insert(key.clone());
+        }
+        let (pods, topics) = old.map(|old| (old.pods, old.topics)).unwrap_or_default();
+        match autoscaler {
+            Some(autoscaler) => {
+                let service = service_name(&autoscaler);
+                self.entries.insert(key, Entry { autoscaler, service, pods, topics });
+            }
+            None => self.followers.replace(&key, &topics, &[]),
+        }
+    }
+
+    /// A host never leads to a workload that the activator does not have.
+    fn publish(&mut self) {
+        let (kept, gone): (Vec<_>, Vec<_>) =
+            self.stale.drain().partition(|key| self.entries.contains_key(key));
+        for key in kept {
+            self.activator.set_workload(
+                key.as_str(),
+                self.entries.get_mut(&key).map(|entry| {
+                    let mut topics = Vec::new();
+                    let crowd = |topic: &Topic| self.followers.of(topic).len();
+                    let service =
+                        entry.pods.select(&key, None, &entry.service, &self.cluster, crowd, &mut topics);
+                    self.followers.replace(
+                        &key,
+                        &std::mem::replace(&mut entry.topics, topics),
+                        &entry.topics,
+                    );
+                    entry.backend(service)
+                }),
+            );
+        }
+        for host in self.stale_hosts.drain() {
+            self.activator.set_host(&host, self.cluster.hosts.owner(&host).map(Key::as_str));
+        }
+        gone.iter().for_each(|key| self.activator.set_workload(key.as_str(), None));
+    }
+}
+
+/// If `bellows-service` is bad, the autoscaler keeps the last good one, and names it in the status.
+fn service_name(autoscaler: &Autoscaler) -> String {
+    let given = autoscaler.annotations.map();
+    let annotations = Annotations::accept(&given, &Annotations::default(), |_| Ok(()));
+    let is_bad = annotations.service().is_none() && given.keys().any(|key| key.ends_with("/bellows-service"));
+    if is_bad { autoscaler.status.service_name.clone() } else { autoscaler.service(&annotations).into() }
+}
+
+/// The first TCP port that is not for metrics, or else the one that is.
+fn traffic_port(service: &Service) -> Option<&ServicePort> {
+    let ports = service.ports.iter().filter(|port| *port.protocol == *"TCP");
+    ports.min_by_key(|port| ServicePort::METRICS.contains(&&*port.name))
+}
+
+impl Entry {
+    fn backend(&self, service: Option<&Service>) -> Backend {
+        let (spec, port) = (&self.autoscaler.spec, service.and_then(traffic_port));
+        let ready = self.pods.ready().filter_map(|pod| Some(SocketAddr::new(pod.ip?, pod.port_for(port?)?)));
+        let pods = Vec::from_iter(ready);
+        let problem = match service {
+            None => Some("the workload's Service does not exist"),
+            Some(service) if service.selector.labels().is_empty() => {
+                Some("the workload's Service has no selector")
+            }
+            Some(_) if port.is_none() => Some("the workload's Service has no TCP port"),
+            Some(_) if pods.len() < self.pods.counts.ready as usize => {
+                Some("the pods lack the Service's targetPort")
+            }
+            Some(_) => None,
+        };
+        Backend {
+            limit: spec
+                .container_concurrency
+                .and_then(|limit| limit.try_into().ok())
+                .filter(|&limit| limit > 0),
+            http2: spec.protocol_type == "h2c"
+                || port.is_some_and(|it| *it.app_protocol == *"kubernetes.io/h2c"),
+            is_awake: self.pods.all.iter().any(|pod| !matches!(pod.phase, Phase::Terminating | Phase::Ended)),
+            is_leaving: self.autoscaler.status.desired_scale == Some(0),
+            pods,
+            problem,
+        }
+    }
+}
