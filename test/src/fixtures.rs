@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::node::{PAGE_PORT, SAMPLE_APP, START_DELAY, STAT_PORT, WORKLOAD_LABEL};
+use crate::node::{PAGE_PORT, SAMPLE_APP, START_DELAY, STAT_PORT, STOP_DELAY, WORKLOAD_LABEL};
 
 const AUTOSCALING: &str = "autoscaling.internal.knative.dev/v1alpha1";
 
@@ -161,6 +161,11 @@ impl Workload {
     /// Keeps each new pod pending for this long.
     pub fn start_delay(self, delay: Duration) -> Self {
         self.pod_annotation(START_DELAY, &delay.as_millis().to_string())
+    }
+
+    /// Keeps each pod serving for this long after its deletion, as a `preStop` hook does.
+    pub fn stop_delay(self, delay: Duration) -> Self {
+        self.pod_annotation(STOP_DELAY, &delay.as_millis().to_string())
     }
 
     /// Keeps the pods pending for good.

@@ -25,6 +25,7 @@
 //! # .unwrap();
 //! ```
 
+mod activator;
 mod address;
 pub mod assets;
 mod bellows;
@@ -47,6 +48,7 @@ pub mod wire;
 
 pub use rustix::process::Signal;
 
+pub use crate::activator::{Activator, ActivatorLaunch};
 pub use crate::address::unique_address;
 pub use crate::bellows::{Bellows, Launch, Profile};
 pub use crate::cluster::{Cluster, Sandbox};

@@ -1,7 +1,7 @@
 //! Real HTTP load for the sample app.
 
 use std::collections::HashMap;
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,14 +10,16 @@ use anyhow::Result;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use crate::activator::Activator;
 use crate::node::{PAGE_PORT, Pods};
 use crate::runtime::{Task, lock};
 use crate::web::http_client;
 
 const MAX_CONCURRENCY: usize = 1000;
+const PATIENCE: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// Keeps a number of requests in flight, each sent to the least busy ready pod, until dropped.
+/// Keeps a number of requests in flight, until dropped.
 pub struct Traffic {
     shared: Arc<Shared>,
     concurrency: watch::Sender<usize>,
@@ -26,7 +28,7 @@ pub struct Traffic {
 
 /// The counters guard no other data, so relaxed ordering is enough.
 struct Shared {
-    pods: Pods,
+    way: Way,
     client: reqwest::Client,
     request_time: Duration,
     in_flight: Mutex<HashMap<Ipv4Addr, usize>>,
@@ -34,11 +36,28 @@ struct Shared {
     failed: AtomicU64,
 }
 
+enum Way {
+    /// Straight to the least busy ready pod.
+    Direct(Pods),
+    /// To this host, through the activator at this address.
+    Activator(String, SocketAddr),
+}
+
 impl Traffic {
-    /// Prepares requests that each take `request_time`. None is sent until the concurrency is set.
+    /// Prepares requests to the least busy of `pods` that each take `request_time`. None is sent
+    /// until the concurrency is set.
     pub fn new(pods: Pods, request_time: Duration) -> Result<Self> {
+        Self::by(Way::Direct(pods), request_time)
+    }
+
+    /// The same through an activator.
+    pub fn through(activator: &Activator, host: &str, request_time: Duration) -> Result<Self> {
+        Self::by(Way::Activator(host.into(), activator.address()), request_time)
+    }
+
+    fn by(way: Way, request_time: Duration) -> Result<Self> {
         let shared = Shared {
-            pods,
+            way,
             client: http_client()?,
             request_time,
             in_flight: Mutex::default(),
@@ -63,7 +82,7 @@ impl Traffic {
         }
     }
 
-    /// How many requests are in flight now.
+    /// How many requests are in flight straight to pods now.
     pub fn in_flight(&self) -> usize {
         lock(&self.shared.in_flight).values().sum()
     }
@@ -73,7 +92,7 @@ impl Traffic {
         self.shared.completed.load(Relaxed)
     }
 
-    /// How many requests a pod has failed while it was ready.
+    /// How many requests have failed, other than straight to a pod that was no longer ready.
     pub fn failed(&self) -> u64 {
         self.shared.failed.load(Relaxed)
     }
@@ -81,21 +100,31 @@ impl Traffic {
 
 impl Shared {
     async fn request(&self) {
-        let Some(ip) = self.take_least_busy() else { return sleep(PAUSE).await };
-        let url = format!("http://{ip}:{PAGE_PORT}/sleep?ms={}", self.request_time.as_millis());
-        let request = self.client.get(url).timeout(self.request_time + Duration::from_secs(10));
-        let outcome = async { request.send().await?.error_for_status()?.bytes().await }.await;
-        lock(&self.in_flight).entry(ip).and_modify(|count| *count -= 1);
-        if outcome.is_ok() {
+        let (is_served, counts) = match &self.way {
+            Way::Activator(host, address) => (self.send(*address, host).await, true),
+            Way::Direct(pods) => {
+                let Some(ip) = self.take_least_busy(pods) else { return sleep(PAUSE).await };
+                let is_served = self.send((ip, PAGE_PORT).into(), "app").await;
+                lock(&self.in_flight).entry(ip).and_modify(|count| *count -= 1);
+                (is_served, pods.ready().iter().any(|pod| pod.ip == ip))
+            }
+        };
+        if is_served {
             self.completed.fetch_add(1, Relaxed);
-        } else if self.pods.ready().iter().any(|pod| pod.ip == ip) {
+        } else if counts {
             self.failed.fetch_add(1, Relaxed);
             sleep(PAUSE).await;
         }
     }
 
-    fn take_least_busy(&self) -> Option<Ipv4Addr> {
-        let ready = self.pods.ready();
+    async fn send(&self, address: SocketAddr, host: &str) -> bool {
+        let url = format!("http://{address}/sleep?ms={}", self.request_time.as_millis());
+        let request = self.client.get(url).header("host", host).timeout(self.request_time + PATIENCE);
+        async { request.send().await?.error_for_status()?.bytes().await }.await.is_ok()
+    }
+
+    fn take_least_busy(&self, pods: &Pods) -> Option<Ipv4Addr> {
+        let ready = pods.ready();
         let mut in_flight = lock(&self.in_flight);
         in_flight.retain(|_, count| *count > 0);
         let ip = ready.iter().map(|pod| pod.ip).min_by_key(|ip| in_flight.get(ip).copied())?;

@@ -2,17 +2,19 @@
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::pin::{Pin, pin};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use futures::FutureExt;
 use http::{HeaderValue, Request, StatusCode, header};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
+use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::{TcpListener, TcpStream};
 
 pub(crate) type Body = UnsyncBoxBody<Bytes, Infallible>;
@@ -49,35 +51,51 @@ pub(crate) async fn accept(listener: &TcpListener) -> TcpStream {
     }
 }
 
-/// What becomes of a request in flight when its server stops.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Ending {
-    Cut,
-    Drain,
-}
-
-/// Serves one kept-alive connection until the client leaves or `stop` resolves.
+/// Serves one kept-alive connection until the client leaves, or `stop` cuts it.
 pub(crate) async fn serve<F>(
     stream: TcpStream,
-    stop: impl Future<Output = Ending>,
+    stop: impl Future<Output = ()>,
     handle: impl Fn(Request<Incoming>) -> F,
 ) where
     F: Future<Output = Response>,
 {
-    let service = service_fn(move |request| {
-        let response = handle(request);
-        async move { Ok::<_, Infallible>(response.await) }
-    });
-    let mut connection =
-        std::pin::pin!(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
-    let ending = tokio::select! {
-        _ = connection.as_mut() => return,
-        ending = stop => ending,
-    };
-    if ending == Ending::Drain {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+    let service = service_fn(move |request| handle(request).map(Ok::<_, Infallible>));
+    tokio::select! {
+        _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service) => {}
+        () = stop => {}
     }
+}
+
+/// As [`serve`], in either version of HTTP and with upgrades. After `stop` the requests in flight
+/// run to their end. Where `handle` gives no response, the request is cut.
+pub(crate) async fn serve_fully<F>(
+    stream: TcpStream,
+    stop: impl Future<Output = ()>,
+    handle: impl Fn(Request<Incoming>) -> F,
+) where
+    F: Future<Output = Option<Response>> + Send + 'static,
+{
+    let service = service_fn(move |request| handle(request).map(|response| response.ok_or("cut")));
+    let mut start = [0; 4];
+    if stream.peek(&mut start).await.is_ok() && start == *b"PRI " {
+        let connection =
+            http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service);
+        drain(connection, stop, |connection| connection.graceful_shutdown()).await;
+    } else {
+        let connection =
+            http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades();
+        drain(connection, stop, |connection| connection.graceful_shutdown()).await;
+    }
+}
+
+async fn drain<C: Future>(connection: C, stop: impl Future<Output = ()>, finish: impl FnOnce(Pin<&mut C>)) {
+    let mut connection = pin!(connection);
+    tokio::select! {
+        biased;
+        _ = connection.as_mut() => return,
+        () = stop => finish(connection.as_mut()),
+    }
+    connection.await;
 }
 
 pub(crate) fn ok(content_type: &'static str, body: impl Into<Bytes>) -> Response {

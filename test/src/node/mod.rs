@@ -41,6 +41,8 @@ pub(crate) const SAMPLE_APP: &str = "bellows.test/sample-app";
 /// The pod annotation that keeps it pending: a number of milliseconds, or `never`.
 pub(crate) const START_DELAY: &str = "bellows.test/start-delay";
 
+/// The pod annotation that keeps it serving after its deletion, in milliseconds.
+pub(crate) const STOP_DELAY: &str = "bellows.test/stop-delay";
 const PARALLEL_WRITES: usize = 32;
 
 /// A workload's namespace and name.
@@ -153,8 +155,10 @@ impl Kubelet {
         let ip = unique_address()?;
         let api = Namespace::new(self.client.clone(), &namespace);
         let pods = self.registry.pods((namespace, workload));
-        let container =
+        let mut container =
             Container::start(pods, &name, ip, &ports, pod.annotations().contains_key(SAMPLE_APP))?;
+        container.stop_delay =
+            Duration::from_millis(pod.annotations().get(STOP_DELAY).map_or(Ok(0), |it| it.parse())?);
         let writes = self.writes.clone();
         let _startup = Task::spawn(async move {
             if let Some(delay) = delay {

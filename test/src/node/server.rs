@@ -2,20 +2,24 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Handle;
 use tokio::sync::watch;
 
 use super::app::App;
 use super::fake::{self, Route};
 use super::pods::{Member, Pods};
-use crate::web::{self, Ending};
+use crate::web;
 
 /// A pod's place in its workload. Dropping it closes the pod's ports.
 pub(super) struct Container {
     pods: Pods,
     ip: Ipv4Addr,
+    /// How long its ports stay open after that.
+    pub(super) stop_delay: Duration,
 }
 
 impl Container {
@@ -34,7 +38,7 @@ impl Container {
             tokio::spawn(port.listen(listener));
         }
         pods.change(|state| drop(state.members.insert(ip, Member::new(name, sender))));
-        Ok(Self { pods, ip })
+        Ok(Self { pods, ip, stop_delay: Duration::ZERO })
     }
 
     pub(super) fn set_ready(&self, ready: bool) {
@@ -46,7 +50,14 @@ impl Container {
 
 impl Drop for Container {
     fn drop(&mut self) {
-        self.pods.change(|state| drop(state.members.remove(&self.ip)));
+        let (mut member, delay) = (None, self.stop_delay);
+        self.pods.change(|state| member = state.members.remove(&self.ip));
+        if let Some(runtime) = Handle::try_current().ok().filter(|_| !delay.is_zero()) {
+            runtime.spawn(async move {
+                tokio::time::sleep(delay).await;
+                drop(member);
+            });
+        }
     }
 }
 
@@ -83,18 +94,19 @@ impl Port {
 
     async fn serve(self, stream: TcpStream) {
         self.pods.state().connections += 1;
-        let stop = async {
-            self.closed().await;
-            if self.app.is_some() { Ending::Drain } else { Ending::Cut }
-        };
-        web::serve(stream, stop, |request| async {
-            let (request, _) = request.into_parts();
-            match &self.app {
-                Some(app) => app.handle(&self.pods, &request.uri).await,
-                None => fake::scrape(&self.pods, self.ip, Route::Direct(self.number), request).await,
+        let (pods, ip, route) = (&self.pods, self.ip, Route::Direct(self.number));
+        match &self.app {
+            Some(app) => {
+                let handle = |request| {
+                    let (app, pods) = (app.clone(), pods.clone());
+                    async move { app.handle(&pods, ip, request).await }
+                };
+                web::serve_fully(stream, self.closed(), handle).await;
             }
-        })
-        .await;
+            None => {
+                web::serve(stream, self.closed(), |it| fake::scrape(pods, ip, route, it.into_parts().0)).await
+            }
+        }
     }
 
     async fn closed(&self) {
