@@ -4,6 +4,7 @@
 //! Each program gets a control plane and a fleet of its own for each [`Scenario`], so neither meets
 //! what the other wrote. The rows of a scenario share that fleet.
 
+mod activator;
 mod chart;
 mod cost;
 mod fleet;

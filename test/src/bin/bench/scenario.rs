@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::ValueEnum;
 
+use crate::activator;
 use crate::cost::{self, FirstPanic};
 use crate::fleet::{Kind, Member};
 use crate::reaction::{self, Cause};
@@ -36,6 +37,8 @@ pub(crate) enum Scenario {
     Replicas,
     /// 10,000 revisions, 2,000 of them with 2 pods: cost (no peer)
     Large,
+    /// `bellows activator` beside nginx, under wrk: throughput, latency, wake-ups, held requests (no peer)
+    Activator,
 }
 
 impl Scenario {
@@ -59,6 +62,7 @@ impl Scenario {
             Self::OneNamespace | Self::New | Self::Plain | Self::Replicas => all(size.count(1000)),
             Self::Pages => all(size.count(250)),
             Self::Small => all(size.count(100)),
+            Self::Activator => all(0),
             Self::Large => (size.count(10_000), size.count(2000)),
         }
     }
@@ -75,6 +79,7 @@ impl Scenario {
             Self::Pages => format!("{} pods with a 150 kB Prometheus page", grouped(2 * total)),
             Self::Small => format!("{count} revisions × 2 pods"),
             Self::Replicas => format!("{count} revisions × 2 pods on three replicas"),
+            Self::Activator => "The activator".into(),
             Self::Large => format!("{count} revisions, {} of them with 2 pods", grouped(active)),
         }
     }
@@ -98,6 +103,9 @@ impl Scenario {
 
     /// Runs it and adds its figures to `trial`.
     pub(crate) async fn run(self, trial: &mut Trial<'_>) -> Result<()> {
+        if self == Self::Activator {
+            return activator::run(trial).await;
+        }
         let copies = if self == Self::Replicas { 3 } else { 1 };
         let stage = Stage::start(trial, self.members(trial.size), copies).await?;
         match self {

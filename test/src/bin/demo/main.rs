@@ -1,5 +1,5 @@
-//! Shows Bellows scaling a plain Deployment through a burst of real HTTP requests, on a real control
-//! plane.
+//! Shows Bellows scaling a plain Deployment from zero, through a burst of real HTTP requests and back
+//! to zero, on a real control plane.
 //!
 //! The harness ties its processes and files to the life of this one, so Ctrl-C needs no handler.
 
@@ -9,7 +9,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use bellows_test::{Bellows, Cluster, Options, Profile, Traffic, Workload, assets, eventually, run, seconds};
+use bellows_test::{
+    Activator, Bellows, Cluster, Options, Profile, Traffic, Workload, assets, eventually, run, seconds,
+};
 use clap::Parser;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 
@@ -17,6 +19,7 @@ use crate::table::Reading;
 
 const NAMESPACE: &str = "demo";
 const NAME: &str = "web";
+const HOST: &str = "web.example.com";
 /// Requests in flight that each pod should carry.
 const TARGET: usize = 10;
 const STABLE_WINDOW: Duration = seconds(20);
@@ -25,7 +28,7 @@ const POD_START: Duration = seconds(2);
 const REQUEST_TIME: Duration = seconds(1);
 const ROW_PERIOD: Duration = seconds(2);
 /// About an hour.
-const KEPT_CYCLES: usize = 40;
+const KEPT_CYCLES: usize = 35;
 
 /// A stretch of constant load.
 struct Phase {
@@ -34,11 +37,23 @@ struct Phase {
     rows: usize,
 }
 
-const CYCLE: [Phase; 3] = [
-    Phase { story: "Steady: the stable average sets the count", concurrency: 16, rows: 11 },
-    Phase { story: "Burst: the panic average takes over, and no pod is removed", concurrency: 96, rows: 16 },
-    Phase { story: "Calm: pods go as the stable average falls", concurrency: 5, rows: 17 },
+const CYCLE: [Phase; 5] = [
+    Phase { story: "Asleep: there is no pod", concurrency: 0, rows: 2 },
+    Phase {
+        story: "Waking: the activator holds the first requests until a pod is ready",
+        concurrency: 16,
+        rows: 10,
+    },
+    Phase { story: "Burst: the panic average takes over, and no pod is removed", concurrency: 96, rows: 12 },
+    Phase { story: "Calm: pods go as the stable average falls", concurrency: 5, rows: 13 },
+    Phase {
+        story: "Quiet: a stable window after the last request, the last pod goes",
+        concurrency: 0,
+        rows: 10,
+    },
 ];
+/// The most rows that a cycle waits for its last pod to go.
+const LAST_ROWS: usize = 30;
 
 /// Runs Bellows on a local control plane and sends a sample app through a burst of load.
 #[derive(Parser)]
@@ -57,38 +72,47 @@ async fn demo(args: Args) -> Result<()> {
     let binary = Profile::Debug.binary().await?;
     println!("[2/4] Starting etcd, kube-apiserver and kube-controller-manager");
     let cluster = Cluster::start(Options::default()).await?;
-    println!("[3/4] Installing the CRDs and starting bellows");
+    println!("[3/4] Installing the CRDs, and starting the autoscaler and the activator");
     cluster.install_bellows_crds().await?;
     let bellows = Bellows::on(cluster.plane()).start().await?;
+    let activator = Activator::on(cluster.plane(), bellows.stats_address()).start().await?;
     println!("[4/4] Creating the Deployment, Service and PodAutoscaler {NAMESPACE}/{NAME}");
     cluster.plane().create_namespace(NAMESPACE).await?.create(workload()).await?;
-
-    let pods = cluster.node().pods(NAMESPACE, NAME);
-    pods.wait_ready(1, seconds(60)).await?;
     let read = async || {
-        bellows.ensure_running()?;
-        Reading::of(&bellows.metrics().await?, NAMESPACE, NAME)
+        let held = activator.gauge("requests_held", NAME).await?;
+        Reading::of(&bellows.metrics().await?, held, NAMESPACE, NAME)
     };
     eventually("the workload's metrics", seconds(60), read).await?;
-    introduce(&cluster, &bellows, &binary).await?;
+    introduce(&cluster, &bellows, &activator, &binary).await?;
 
-    let traffic = Traffic::new(pods, REQUEST_TIME)?;
+    let traffic = Traffic::through(&activator, HOST, REQUEST_TIME)?;
     let (start, mut ticks) = (Instant::now(), interval(ROW_PERIOD));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     ticks.tick().await;
+    // Prints a row, and says whether the workload is at zero.
+    let mut show = async |load| {
+        ticks.tick().await;
+        bellows.ensure_running().and(activator.ensure_running())?;
+        let reading = read().await;
+        match &reading {
+            Ok(reading) => println!("{}", reading.row(start.elapsed(), load)),
+            // Someone looking around may have edited or deleted the workload.
+            Err(error) => println!("No reading: {error:#}"),
+        }
+        anyhow::Ok(reading.is_ok_and(|reading| reading.is_at_zero()))
+    };
     for _ in 0..if args.keep { KEPT_CYCLES } else { 1 } {
         println!("\n{}", table::heading());
         for phase in &CYCLE {
             println!("── {}", phase.story);
             traffic.set_concurrency(phase.concurrency);
             for _ in 0..phase.rows {
-                ticks.tick().await;
-                bellows.ensure_running()?;
-                match read().await {
-                    Ok(reading) => println!("{}", reading.row(start.elapsed(), phase.concurrency)),
-                    // Someone looking around may have edited or deleted the workload.
-                    Err(error) => println!("No reading: {error:#}"),
-                }
+                show(phase.concurrency).await?;
+            }
+        }
+        for _ in 0..LAST_ROWS {
+            if show(0).await? {
+                break;
             }
         }
     }
@@ -105,7 +129,10 @@ fn workload() -> Workload {
     let panic_percentage = 100 * PANIC_WINDOW.as_secs() / STABLE_WINDOW.as_secs();
     Workload::plain(NAME)
         .sample_app()
+        .replicas(0)
         .start_delay(POD_START)
+        .stop_delay(REQUEST_TIME)
+        .setting("bellows-hosts", HOST)
         .setting("target", &TARGET.to_string())
         .setting("target-utilization-percentage", "100")
         .setting("window", &format!("{}s", STABLE_WINDOW.as_secs()))
@@ -115,7 +142,7 @@ fn workload() -> Workload {
         .setting("max-scale", "20")
 }
 
-async fn introduce(cluster: &Cluster, bellows: &Bellows, binary: &Path) -> Result<()> {
+async fn introduce(cluster: &Cluster, bellows: &Bellows, activator: &Activator, binary: &Path) -> Result<()> {
     let kubectl = quoted(&std::path::absolute(assets::program("kubectl").await?)?);
     println!(
         "
@@ -125,6 +152,7 @@ While this runs, try these in another terminal. Ctrl-C here stops and removes ev
     {kubectl} get metrics -n {NAMESPACE}
     {kubectl} get podautoscalers,deployments -n {NAMESPACE}
     {binary} explain {NAME} -n {NAMESPACE}
+    curl -H 'Host: {HOST}' http://{proxy}/
 
 The live page is at http://{ip}:8008/ and the figures below come from http://{ip}:9090/metrics.
 
@@ -134,6 +162,7 @@ average {PANIC_WINDOW:?}. A pod takes {POD_START:?} to start: █ is ready and �
         kubeconfig = quoted(cluster.plane().kubeconfig()),
         binary = quoted(binary),
         ip = bellows.ip(),
+        proxy = activator.address(),
     );
     Ok(())
 }
