@@ -6,7 +6,7 @@ use bellows_crds::{
     PodAutoscalerSpec,
     settings::{Annotations, Config, PREFIX, Problem, Resolved, resolve},
 };
-use bellows_policy::Mode;
+use bellows_policy::{Mode, PolicyName, Settings};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 type Pairs<'a> = &'a [(&'a str, &'a str)];
@@ -37,6 +37,38 @@ fn plain(annotations: &Annotations, config: &Config) -> Resolved {
 
 fn messages(problems: &[Problem]) -> String {
     problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n").replace(PREFIX, "")
+}
+
+#[test]
+fn nothing_set_gives_the_policys_defaults() {
+    assert_eq!(plain(&annotations(&[]), &config(&[])).settings, Settings::default());
+}
+
+#[test]
+fn the_policy_settings_apply_and_a_bad_schedule_keeps_the_last_good_one() {
+    let good = annotations(&[
+        ("bellows-policy", "adaptive"),
+        ("bellows-wait-cost", "40"),
+        ("bellows-spare-pods", "2"),
+        ("bellows-bounds", "learned"),
+        ("bellows-schedule", "Mon = 3"),
+    ]);
+    let it = plain(&good, &config(&[])).settings;
+    assert_eq!(
+        (it.policy, it.wait_cost, it.spare_pods, it.learned_bounds),
+        (PolicyName::Adaptive, 40.0, 2, true)
+    );
+
+    let edited = accept(&[("bellows-schedule", "Mon = 3; Tue"), ("bellows-wait-cost", "0")], &good);
+    let said = messages(edited.problems());
+    assert!(
+        said.contains("range 2 must end in =") && said.contains("from 1 to 1000; using \"40\""),
+        "{said}"
+    );
+    assert_eq!(
+        plain(&edited, &config(&[])).settings.schedule,
+        Some(std::sync::Arc::new("Mon = 3".parse().unwrap()))
+    );
 }
 
 #[test]

@@ -29,6 +29,9 @@ const STATE: &str = r#"{"delay":[{"count":8,"lastWanted":1800000012000},{"count"
 "panic":{"cause":{"load":15.0,"pods":3,"ready":1},"lastOver":1800000012000,"peak":8,"since":1800000000000},
 "version":1}"#;
 
+const HISTORY: &str = r#"{"version":1,"week":{"since":499000,"hour":499999,"count":3,"peak":5,"panicPeak":0,
+"peaks":"0*32 9.5 12*135"},"startup":30000,"burst":{"factor":1.25,"second":1800000000}}"#;
+
 fn annotations(snapshot: &str, state: &str) -> BTreeMap<String, String> {
     [("bellows-snapshot".into(), snapshot.into()), ("bellows-state".into(), state.into())].into()
 }
@@ -63,6 +66,29 @@ fn a_version_1_state_opens_whole() {
     for field in ["delay", "easing", "panic"] {
         assert_eq!(read[field], written[field]);
     }
+}
+
+#[test]
+fn a_version_1_history_opens_and_a_damaged_one_is_ignored() {
+    let told = |history: String| {
+        let mut annotations = annotations(SNAPSHOT, STATE);
+        annotations.insert("bellows-history".into(), history);
+        let explanation =
+            Explanation::new("web", &Snapshot::read(&annotations).unwrap(), Time(1_800_000_032_000));
+        let section = explanation.sections.into_iter().find(|it| it.title.starts_with("Recommendations"));
+        section.map(|section| Vec::from_iter(section.lines.into_iter().map(|(_, text)| text)))
+    };
+    let expected = [
+        "5, half the peak of 9.5",
+        "19, twice the peak",
+        "8 a pod (80 % utilization), for load that grows 1.25 times within a start-up of 30s",
+        "41 days; bellows-bounds: learned would apply the two bounds",
+    ];
+    assert_eq!(told(HISTORY.into()).unwrap(), expected);
+    for (good, bad) in [("*135", "*134"), ("9.5", "NaN"), (r#""version":1"#, r#""version":2"#)] {
+        assert_eq!(told(HISTORY.replace(good, bad)), None);
+    }
+    assert!(told(HISTORY.replace("499999", &u32::MAX.to_string())).is_some());
 }
 
 #[test]

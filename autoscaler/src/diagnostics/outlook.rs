@@ -68,16 +68,12 @@ pub(super) fn recommendations(snapshot: &Snapshot, now: Time) -> Section {
     section.add("max-scale", format!("{max_scale}, {why}"));
     if let Some((target, burst)) = recommended.target(settings.total).zip(recommended.burst) {
         let startup = snapshot.learned.startup().map(|it| format!(" of {}s", figure(it.as_secs_f64())));
-        section.add(
-            "target",
-            format!(
-                "{} a pod ({:.0} % utilization), for load that grows {} times within a start-up{}",
-                figure(target),
-                100.0 / burst,
-                figure(burst),
-                startup.unwrap_or_default()
-            ),
-        );
+        let growth = match figure(burst).as_str() {
+            "1" => "has not grown".into(),
+            times => format!("grows {times} times"),
+        };
+        let (target, percent, startup) = (figure(target), 100.0 / burst, startup.unwrap_or_default());
+        section.add("target", format!("{target} a pod ({percent:.0} % utilization), for load that {growth} within a start-up{startup}"));
     }
     let length = match recommended.hours {
         0 => "under an hour".into(),

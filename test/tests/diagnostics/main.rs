@@ -4,6 +4,7 @@ mod explain;
 mod modes;
 mod operator;
 mod page;
+mod policies;
 mod situations;
 mod surprises;
 mod top;

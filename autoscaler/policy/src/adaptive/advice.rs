@@ -37,15 +37,17 @@ impl Adaptive {
     ) -> Advice {
         let terms = Terms::new(settings, startup);
         let (demand, trend) = self.present(settings, &terms);
-        let level = match self.unit {
-            // The mean fades without ever reaching zero, which the stable window does. Its six
-            // decimals give a constant load the count that it has under Knative's rule.
-            Some(_) if load.stable > 0.0 => (trend.level(&demand) * 1e6).round().max(1.0) / 1e6,
-            _ => load.stable,
+        let stepped = trend.rose_within(terms.window);
+        // A fading mean never quite arrives at zero or at any other constant. The stable window does.
+        let is_constant = load.stable == load.panic && demand.backlog == 0.0 && !stepped;
+        let (level, error) = if self.unit.is_none() || load.stable <= 0.0 || is_constant {
+            (load.stable, 0.0)
+        } else {
+            ((trend.level(&demand) * 1e6).round().max(1.0) / 1e6, trend.error(&demand))
         };
         let for_load = |load: f64| pods(load / settings.target());
-        // Doubt may use up half of the room that the target leaves.
-        let doubt = (DOUBT * trend.error(&demand)).min(level * (1.0 - settings.utilization) / 2.0);
+        // Doubt may use up a quarter of the room that the target leaves.
+        let doubt = (DOUBT * error).min(level * (1.0 - settings.utilization) / 4.0);
 
         let held = |time| self.recent.highest(now, time).filter(|_| settings.reachable);
         let awaited = match held(PATIENCE) {
@@ -59,7 +61,7 @@ impl Adaptive {
                 backlog: demand.backlog,
                 service_time: demand.service_time(),
                 startup: terms.startup,
-                stepped: trend.rose_within(terms.window),
+                stepped,
             },
             level: for_load(level),
             lasting: self.lasting.min(for_load(level)).max(for_load(level - doubt)),

@@ -24,8 +24,8 @@ use crate::{Observation, Sample, ScalingMetric, Settings, Time, delay::Delay, ru
 /// The reserve looks back ten minutes, or ten start-ups if that is longer.
 const MEMORY_SECONDS: f64 = 600.0;
 const MEMORY_STARTUPS: f64 = 10.0;
-/// After a silence of this many memories, under a hundredth of the past is left.
-const FORGOTTEN_AFTER: f64 = 5.0;
+/// A silence is followed second by second for this long, and the rest is taken in at once.
+const SETTLING_SECONDS: u32 = 60;
 
 /// The numbers that the parts share, in seconds and slots.
 struct Terms {
@@ -80,6 +80,7 @@ impl Adaptive {
     pub(crate) fn observe(&mut self, now: Time, settings: &Settings, seen: &Observation, startup: Duration) {
         let sample =
             seen.sample.map(|it| Sample { concurrency: it.concurrency.max(0.0), rps: it.rps.max(0.0), ..it });
+        let terms = Terms::new(settings, startup);
         let unit = Some((settings.metric, settings.total));
         if self.unit != unit {
             *self = Self { next: sample.map_or(now.second(), |sample| sample.second), ..Self::default() };
@@ -89,6 +90,8 @@ impl Adaptive {
                     self.demand = Demand::joining(sample);
                     self.trend = Trend::at(load.stable.max(0.0), sample.rps);
                     self.lasting = pods(load.stable / settings.target());
+                    self.reserve = Reserve::joining(seen.ready);
+                    self.recent.record(now, self.lasting.min(seen.ready), terms.gap());
                 }
                 // Pods that are serving already have a load to carry on from.
                 None => return,
@@ -96,7 +99,6 @@ impl Adaptive {
             self.unit = unit;
         }
 
-        let terms = Terms::new(settings, startup);
         let sample = sample.filter(|sample| sample.second >= self.next);
         // Where pods are scraped, a second without a sample is unknown. Elsewhere it had no load.
         let is_silent = !seen.scraped || seen.ready == 0;
@@ -110,8 +112,14 @@ impl Adaptive {
             self.add(open, ready, settings, &terms);
         }
         if is_silent || self.demand.load == 0.0 {
-            let silence = ended.saturating_sub(self.next).min((terms.memory * FORGOTTEN_AFTER) as u32);
-            (0..silence).for_each(|_| self.add(Sample::default(), seen.ready, settings, &terms));
+            let silence = ended.saturating_sub(self.next);
+            for _ in 0..silence.min(SETTLING_SECONDS) {
+                self.add(Sample::default(), seen.ready, settings, &terms);
+            }
+            if silence > SETTLING_SECONDS {
+                self.trend = Trend::at(0.0, 0.0);
+                self.reserve.rest(silence - SETTLING_SECONDS, &terms);
+            }
         }
         self.next = self.next.max(ended);
         if let Some(sample) = sample {

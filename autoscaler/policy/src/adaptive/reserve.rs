@@ -40,6 +40,11 @@ struct Rung {
 }
 
 impl Reserve {
+    /// For a workload that has these pods already.
+    pub(super) fn joining(ready: u32) -> Self {
+        Self { fewest: [ready; PARTS], ..Self::default() }
+    }
+
     /// Adds a second in which `following` pods were wanted for the demand alone.
     pub(super) fn add(&mut self, demand: &Demand, following: u32, terms: &Terms) {
         let (load, slots) = (demand.load as f32, terms.slots as f32);
@@ -60,6 +65,17 @@ impl Reserve {
             let waiting = (rung.work / service_time).max(excess);
             let cost = rung.pods.max(following) as f32 * slots + wait_cost * waiting;
             rung.cost = (rung.cost * kept + cost).min(f32::MAX);
+        }
+    }
+
+    /// Adds `seconds` without any demand.
+    pub(super) fn rest(&mut self, seconds: u32, terms: &Terms) {
+        let kept = (1.0 - 1.0 / terms.memory).powf(seconds.into());
+        let (kept, idle) = (kept as f32, ((1.0 - kept) * terms.memory) as f32);
+        (self.seconds, self.fewest) = (self.seconds * kept + idle, [0; PARTS]);
+        for rung in &mut self.rungs {
+            let cost = rung.cost * kept + rung.pods as f32 * terms.slots as f32 * idle;
+            *rung = Rung { pods: rung.pods, cost: cost.min(f32::MAX), ..Rung::default() };
         }
     }
 

@@ -107,10 +107,11 @@ impl Week {
     pub(super) fn differs(&self, stored: &Self) -> bool {
         let hour = self.hour.max(stored.hour);
         let peak = |week: &Self| f64::from(if week.hour == hour { week.peak } else { week.count });
+        // Other hours are as they were when the two last agreed.
+        let mut passed = (self.hour.min(stored.hour)..hour).take(HOURS as usize);
         differ(self.count.into(), stored.count.into())
             || differ(peak(self), peak(stored))
-            || (hour..hour.saturating_add(HOURS))
-                .any(|at| differ(self.earlier(at, hour), stored.earlier(at, hour)))
+            || passed.any(|at| differ(self.earlier(at, hour), stored.earlier(at, hour)))
     }
 }
 

@@ -1,9 +1,12 @@
 //! Drives the policy on simulated time.
 
 mod activator;
+mod adaptive;
 mod bounds;
+mod history;
 mod lifecycle;
 mod load;
 mod properties;
 mod restart;
+mod schedule;
 mod world;

@@ -1,10 +1,10 @@
 //! What holds of every plan, whatever the settings and observations.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bellows_policy::{
-    Adjustment, Lifecycle, Load, Mode, Observation, Plan, Policy, Probe, Route, RouteMode, Settings, Time,
-    Waker,
+    Adjustment, Lifecycle, Load, Mode, Observation, Plan, Policy, PolicyName, Probe, Route, RouteMode,
+    Sample, Settings, Time, Waker,
 };
 use proptest::{collection::vec, option, prelude::*, sample::select, test_runner::RngSeed};
 
@@ -34,11 +34,22 @@ prop_compose! {
         [min_scale, initial_scale, max_scale, activation_scale] in [count(), count(), count(), count()],
         [scale_to_zero, reachable] in [prop::bool::weighted(0.8); 2],
         mode in select(&[Mode::Auto, Mode::Auto, Mode::Off, Mode::Emergency][..]),
+        (policy, wait_cost, spare_pods, limit, learned_bounds, schedule) in (
+            select(&[PolicyName::Knative, PolicyName::Adaptive][..]),
+            select(&[1.0, 1000.0][..]),
+            count(),
+            count(),
+            any::<bool>(),
+            option::of(select(&["Sun 01:47-02:00 = 4", "22:00-06:00 America/Santiago = 2147483647"][..])),
+        ),
     ) -> Settings {
         Settings {
             total, target_burst_capacity, panic_threshold, max_scale_up_rate, max_scale_down_rate,
             scale_down_delay, grace_period, retention, progress_deadline,
             min_scale, initial_scale, scale_to_zero, reachable, mode,
+            policy, wait_cost, spare_pods, learned_bounds,
+            container_concurrency: Some(limit).filter(|&limit| limit > 0),
+            schedule: schedule.and_then(|text| text.parse().ok()).map(Arc::new),
             stable_window: seconds(window),
             max_scale: Some(max_scale).filter(|&max| max > 0),
             activation_scale: Some(activation_scale).filter(|&floor| floor > 0),
@@ -64,9 +75,11 @@ prop_compose! {
         [poor_coverage, requests_seen, scraped] in [0.2, 0.2, 0.7].map(prop::bool::weighted),
         [ready, replicas] in [count(), count()],
         waker in any_waker(),
+        rps in select(&[0.0, 5.0, 1e12][..]),
     ) -> Observation {
         let load = averages.map(|[stable, panic]| Load { stable, panic, poor_coverage, requests_seen });
-        Observation { load, sample: None, scraped, ready, replicas, waker }
+        let sample = load.map(|load| Sample { second: 0, concurrency: load.panic, rps });
+        Observation { load, sample, scraped, ready, replicas, waker }
     }
 }
 
@@ -109,16 +122,22 @@ proptest! {
     #[test]
     fn every_plan_is_explained_and_within_bounds(
         both in [any_settings(), any_settings()],
-        steps in vec((select(&[0, 1, 999, 2000, 61_000, 4_000_000][..]), any_observation(), 0..20), 1..30),
+        steps in vec((select(&[0, 1, 999, 2000, 61_000, 4_000_000, 700_000_000][..]), any_observation(), 0..20), 1..30),
     ) {
         let (mut now, mut current, mut lifecycle) = (START, 0, Lifecycle::new(START));
         let mut policy = Policy::resume(now, &both[0], &steps[0].1, lifecycle, None);
-        for (millis, seen, event) in steps {
+        for (millis, mut seen, event) in steps {
             now.0 += millis;
+            seen.sample = seen.sample.map(|sample| Sample { second: now.second(), ..sample });
             current ^= usize::from(event == 0);
             let settings = &both[current];
             if event == 1 {
                 policy = Policy::resume(now, settings, &seen, lifecycle, Some(&policy.saved(settings)));
+            }
+            if event == 2 {
+                let live = (policy.clone(), settings.clone(), seen);
+                let text = serde_json::to_string(&live)?;
+                assert_eq!(serde_json::from_str::<(Policy, Settings, Observation)>(&text)?, live);
             }
             let plan = policy.step(now, settings, &seen);
             check(now, settings, &seen, &plan);

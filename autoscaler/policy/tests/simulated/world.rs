@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use bellows_policy::{
-    Activity, Algorithm, Lifecycle, Limit, Load, Mode, Observation, Plan, Policy, Probe, Route, RouteMode,
-    Sample, Saved, ScalingMetric, Settings, Time, Waker,
+    Activity, Learned, Lifecycle, Limit, Load, Observation, Plan, Policy, Probe, Route, RouteMode, Sample,
+    Saved, Settings, Time, Waker,
 };
 use bellows_window::Window;
 
@@ -20,31 +20,7 @@ pub(crate) fn seconds(seconds: u64) -> Duration {
 
 /// Knative's defaults, but with a target of exactly 10 and no burst capacity.
 pub(crate) fn settings() -> Settings {
-    Settings {
-        metric: ScalingMetric::Concurrency,
-        algorithm: Algorithm::Linear,
-        total: 10.0,
-        utilization: 1.0,
-        target_burst_capacity: 0.0,
-        panic_threshold: 2.0,
-        stable_window: seconds(60),
-        panic_window: seconds(6),
-        scale_down_delay: Duration::ZERO,
-        max_scale_up_rate: 1000.0,
-        max_scale_down_rate: 2.0,
-        activation_scale: None,
-        min_scale: 0,
-        max_scale: None,
-        initial_scale: 1,
-        scale_to_zero: true,
-        grace_period: seconds(30),
-        retention: Duration::ZERO,
-        progress_deadline: seconds(600),
-        activator_capacity: 100.0,
-        reachable: true,
-        mode: Mode::Auto,
-        ..Settings::default()
-    }
+    Settings { total: 10.0, utilization: 1.0, target_burst_capacity: 0.0, ..Settings::default() }
 }
 
 /// The policy is stepped only on a sample, on a change to pods or route, and at `plan.next`.
@@ -55,6 +31,8 @@ pub(crate) struct World {
     /// Every step since the last [`restart`](Self::restart) or [`run`](Self::run) began.
     pub(crate) steps: Vec<(Time, Plan)>,
     pub(crate) load: f64,
+    /// The requests that come in each second, which only the adaptive policy reads.
+    pub(crate) rps: f64,
     pub(crate) requests_seen: bool,
     pub(crate) scrapes_fail: bool,
     pub(crate) probe_passes: bool,
@@ -65,7 +43,7 @@ pub(crate) struct World {
     pub(crate) waker: Waker,
     scaled_at: Time,
     windows: [Window; 2],
-    rps: Window,
+    arrivals: Window,
     policy: Policy,
 }
 
@@ -95,7 +73,8 @@ impl World {
             waker,
             scaled_at: START,
             windows: windows(&settings),
-            rps: Window::new(6),
+            arrivals: Window::new(6),
+            rps: 0.0,
             policy,
             settings,
         }
@@ -148,10 +127,14 @@ impl World {
         self.policy.saved(&self.settings)
     }
 
+    pub(crate) fn learned(&self) -> &Learned {
+        self.policy.learned()
+    }
+
     /// Replaces the process: the windows are lost, and the objects stay.
     pub(crate) fn restart(&mut self, saved: Option<Saved>) {
         self.steps.clear();
-        self.windows = windows(&self.settings);
+        (self.windows, self.arrivals) = (windows(&self.settings), Window::new(6));
         let lifecycle = self.plan.lifecycle;
         self.policy = Policy::resume(self.now, &self.settings, &self.observe(), lifecycle, saved.as_ref());
         self.step();
@@ -197,7 +180,7 @@ impl World {
         let load = Load::read(stable, panic, self.now, self.settings.algorithm);
         Observation {
             load: load.map(|load| Load { requests_seen: self.requests_seen, ..load }),
-            sample: Sample::read(stable, &self.rps, self.now),
+            sample: Sample::read(stable, &self.arrivals, self.now),
             scraped: !self.settings.always_proxied(),
             ready: self.ready,
             replicas: self.replicas,
@@ -230,11 +213,12 @@ impl World {
         let second = self.now.second();
         let scraped = self.ready > 0 && !self.settings.always_proxied();
         let pushed = !scraped && self.load > 0.0 && self.waker != Waker::None;
-        for window in &self.windows {
+        let [stable, panic] = &self.windows;
+        for (window, load) in [(stable, self.load), (panic, self.load), (&self.arrivals, self.rps)] {
             match (scraped, self.scrapes_fail) {
                 (true, true) => window.expect(second),
-                (true, false) => window.settle(second, self.load),
-                _ if pushed => window.add(second, self.load),
+                (true, false) => window.settle(second, load),
+                _ if pushed => window.add(second, load),
                 _ => {}
             }
         }
