@@ -3,8 +3,8 @@
 {{ include "bellows.deployment" $this }}
           args:
             - activator
-            - --listen=0.0.0.0:8012
-            - --admin-listen=0.0.0.0:9090
+            - --listen=:8012
+            - --admin-listen=:9090
             - --autoscaler=ws://bellows-autoscaler:8080
             {{- range .Values.activator.args }}
             - {{ quote . }}

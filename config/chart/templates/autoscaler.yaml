@@ -1,3 +1,6 @@
+{{- if eq .Release.Namespace .Values.knativeNamespace -}}
+{{- fail "in Knative's namespace Bellows would take Leases for revisions that it may not scale; see docs/migrating.md" -}}
+{{- end -}}
 {{- $this := dict "root" . "component" "autoscaler" -}}
 {{- /* These are read only at the start, so a change must restart the pods. */ -}}
 {{- with pick .Values.configMaps "config-leader-election" "config-network" -}}

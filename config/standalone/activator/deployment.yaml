@@ -35,8 +35,8 @@ spec:
           image: YOUR_IMAGE
           args:
             - activator
-            - --listen=0.0.0.0:8012
-            - --admin-listen=0.0.0.0:9090
+            - --listen=:8012
+            - --admin-listen=:9090
             - --autoscaler=ws://bellows-autoscaler:8080
           env:
             - name: SYSTEM_NAMESPACE
