@@ -1,6 +1,6 @@
 //! A fixed array of slots, indexed by second, and the chain of larger ones that replace it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::{ops::Range, sync::atomic::Ordering::Relaxed};
 
 use once_cell::race::OnceBox;
 
@@ -43,6 +43,15 @@ impl Ring {
     // Relaxed, here and in `update`: a slot is self-contained, and the window's span orders it.
     pub(crate) fn get(&self, second: u32) -> Option<Slot> {
         Some(Slot(self.cell(second).load(Relaxed))).filter(|slot| slot.holds(second))
+    }
+
+    /// [`get`](Self::get) for each of `seconds`, the last first, without a division for each.
+    pub(crate) fn backwards(&self, seconds: Range<u32>) -> impl Iterator<Item = Option<Slot>> {
+        let mut index = (seconds.end % self.capacity()) as usize;
+        seconds.rev().map(move |second| {
+            index = index.checked_sub(1).unwrap_or(self.slots.len() - 1);
+            Some(Slot(self.slots[index].load(Relaxed))).filter(|slot| slot.holds(second))
+        })
     }
 
     /// Applies `change` to `second`, unless it declines or a later second has taken the slot.

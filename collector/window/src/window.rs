@@ -27,6 +27,12 @@ pub struct Window {
     span: AtomicU64,
 }
 
+impl From<Slot> for Second {
+    fn from(slot: Slot) -> Self {
+        Self { sum: slot.sum(), unknown: slot.is_expected() && !slot.is_settled() }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Shape {
     length: u32,
@@ -154,8 +160,13 @@ impl Window {
         if last == 0 || silence > shape.length {
             return None;
         }
-        let seconds = (oldest.max(span.first.min(last))..=last).rev();
-        let seconds = seconds.map(|second| self.get(shape, second).unwrap_or_default());
+        let seconds = oldest.max(span.first.min(last))..last.saturating_add(1);
+        if shape.rings == 1 {
+            let seconds =
+                self.rings.backwards(seconds).map(|slot| slot.map(Second::from).unwrap_or_default());
+            return Some(average(seconds, silence, shape.length, algorithm));
+        }
+        let seconds = seconds.rev().map(|second| self.get(shape, second).unwrap_or_default());
         Some(average(seconds, silence, shape.length, algorithm))
     }
 
