@@ -11,7 +11,7 @@ use clap_complete::Shell;
 
 use crate::{
     activator,
-    commands::{explain, probe, top},
+    commands::{explain, probe, replay, top},
     connect::INSTALL_CRDS,
     run,
 };
@@ -55,6 +55,8 @@ Examples:
     Explain(explain::Options),
     /// Show every workload, live
     Top(top::Options),
+    /// Try policies and settings offline, on a trace of requests or a recording
+    Replay(Box<replay::Options>),
     /// Print the CustomResourceDefinitions
     #[command(after_help = format!("Example, which fails rather than overwrite Knative's:\n  {INSTALL_CRDS}"))]
     Crds,

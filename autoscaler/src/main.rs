@@ -60,6 +60,7 @@ async fn execute(command: Command) -> anyhow::Result<()> {
         Command::Crds => commands::crds::print(),
         Command::Explain(options) => commands::explain::run(options).await,
         Command::Top(options) => commands::top::run(options).await,
+        Command::Replay(options) => commands::replay::run(&options),
         Command::Probe(options) => commands::probe::run(options).await,
         Command::Completions { shell } => cli::print_completions(shell),
     }

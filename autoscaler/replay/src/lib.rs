@@ -1,11 +1,23 @@
 //! Shows offline what the autoscaler would do, through the controller's own windows and policy.
 //!
-//! A [`Trace`] of requests goes through [`simulate`], which plays the queue and the pods. The crate
-//! takes resolved [`Settings`](bellows_policy::Settings), and knows nothing of Kubernetes.
+//! ```text
+//! Trace ─▶ simulate ─▶ Outcome ─▶ Sweep, report     requests in, with the queue and the pods played
+//! Recorder ─▶ Recording ─▶ Decisions                samples in, with the pods as they were
+//! ```
+//!
+//! The crate takes resolved [`Settings`](bellows_policy::Settings), and knows nothing of Kubernetes.
 
+mod parallel;
+mod recording;
+pub mod report;
 mod simulation;
+mod sweep;
 mod trace;
 mod windows;
 
+pub use parallel::simulate_all;
+pub use recording::{Decided, Decisions, Inputs, Live, Recorder, Recording, RecordingError};
 pub use simulation::{MAX_PODS, Model, Outcome, Scaler, SimulationError, simulate};
+pub use sweep::{Axis, Choice, Sweep, Trial};
 pub use trace::{Decimal, Layout, Spread, Trace, TraceError, Unit};
+pub use windows::Series;

@@ -2,34 +2,104 @@
 
 use bellows_policy::{Load, Sample, ScalingMetric, Settings, Time};
 use bellows_window::Window;
+use serde::{Deserialize, Serialize};
 
-/// The stable and the panic window of concurrency, and of requests a second.
+/// How many seconds back a late scrape or report may still change a second.
+pub(crate) const LATE_SECONDS: u32 = 6;
+
+/// The stable and the panic window of concurrency, and those of requests a second.
+pub type Series<'a> = [&'a [Window; 2]; 2];
+
+/// What the windows hold for one second.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Second {
+    /// Concurrency and requests.
+    pub(crate) load: [f64; 2],
+    /// Its scrape failed, or has not returned.
+    pub(crate) unknown: bool,
+}
+
+impl Second {
+    pub(crate) fn of(series: Series, second: u32) -> Option<Self> {
+        let [concurrency, rps] = series.map(|[stable, _]| stable.so_far(second));
+        let (_, unknown) = concurrency.or(rps)?;
+        Some(Self { load: [concurrency, rps].map(|it| it.map_or(0.0, |(sum, _)| sum)), unknown })
+    }
+}
+
+/// What a step takes from the windows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    pub(crate) load: Option<Load>,
+    pub(crate) sample: Option<Sample>,
+}
+
+/// The settings that decide what the windows hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Shape {
+    /// The index in a [`Series`] of the metric in use.
+    pub(crate) metric: usize,
+    pub(crate) lengths: [u32; 2],
+}
+
+impl Shape {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        Self {
+            metric: usize::from(settings.metric == ScalingMetric::Rps),
+            lengths: [settings.stable_window, settings.panic_window].map(|window| window.as_secs() as u32),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Windows([[Window; 2]; 2]);
 
-fn lengths(settings: &Settings) -> [u32; 2] {
-    [settings.stable_window, settings.panic_window].map(|window| window.as_secs() as u32)
-}
-
 impl Windows {
-    pub(crate) fn new(settings: &Settings) -> Self {
-        Self([(); 2].map(|()| lengths(settings).map(Window::new)))
+    pub(crate) fn new(shape: Shape) -> Self {
+        Self([(); 2].map(|()| shape.lengths.map(Window::new)))
     }
 
-    /// Raises `second` to at least this concurrency and these requests.
-    pub(crate) fn raise(&self, second: u32, load: [f64; 2]) {
-        for (windows, value) in self.0.iter().zip(load) {
-            let missing = value - windows[0].at(second).unwrap_or(0.0);
-            windows.iter().for_each(|window| window.add(second, missing));
+    /// Windows for as long as the metric stays the same. They keep only a few seconds of the other.
+    pub(crate) fn lean(shape: Shape) -> Self {
+        let lengths = |metric| if metric == shape.metric { shape.lengths } else { [LATE_SECONDS, 1] };
+        Self([0, 1].map(|metric| lengths(metric).map(Window::new)))
+    }
+
+    pub(crate) fn series(&self) -> Series<'_> {
+        self.0.each_ref()
+    }
+
+    pub(crate) fn resize(&self, now: u32, shape: Shape) {
+        for windows in &self.0 {
+            windows.iter().zip(shape.lengths).for_each(|(window, length)| window.resize(now, length));
         }
     }
 
-    pub(crate) fn sample(&self, now: Time) -> Option<Sample> {
-        Sample::read(&self.0[0][0], &self.0[1][0], now)
+    /// Brings `second` to the state `to`. A sum never falls.
+    pub(crate) fn raise(&self, second: u32, to: Second) {
+        for (windows, value) in self.0.iter().zip(to.load) {
+            for window in windows {
+                let (sum, was_unknown) = window.so_far(second).unwrap_or_default();
+                match (was_unknown, to.unknown) {
+                    (true, false) => window.settle(second, value - sum),
+                    _ => window.add(second, value - sum),
+                }
+                if to.unknown {
+                    window.expect(second);
+                }
+            }
+        }
     }
 
-    pub(crate) fn read(&self, now: Time, settings: &Settings, requests_seen: bool) -> Option<Load> {
-        let [stable, panic] = &self.0[usize::from(settings.metric == ScalingMetric::Rps)];
-        Load::read(stable, panic, now, settings.algorithm).map(|load| Load { requests_seen, ..load })
+    /// Reads them as the controller does. `last_request` is the last second that had one, or 0.
+    pub(crate) fn read(&self, now: Time, settings: &Settings, last_request: u32) -> Reading {
+        let shape = Shape::of(settings);
+        let ([stable, panic], [[concurrency, _], [rps, _]]) = (&self.0[shape.metric], &self.0);
+        let requests_seen = now.second().saturating_sub(last_request) < shape.lengths[0];
+        Reading {
+            load: Load::read(stable, panic, now, settings.algorithm)
+                .map(|load| Load { requests_seen, ..load }),
+            sample: Sample::read(concurrency, rps, now),
+        }
     }
 }

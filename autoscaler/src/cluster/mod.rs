@@ -82,7 +82,7 @@ impl From<&Raw> for Replicas {
 /// The objects that are not one workload's own. The engine owns this, and workloads read it.
 #[derive(Debug)]
 pub(crate) struct Cluster {
-    pub(crate) config: Config,
+    pub(crate) config: Arc<Config>,
     pub(crate) revision_pods: PodIndex,
     pub(crate) plain_pods: PodIndex,
     pub(crate) services: HashMap<Key, Service>,
@@ -109,7 +109,7 @@ pub(crate) struct Claim {
 impl Cluster {
     pub(crate) fn new() -> Self {
         Self {
-            config: Config::default(),
+            config: Arc::default(),
             revision_pods: PodIndex::by(REVISION_LABEL),
             plain_pods: PodIndex::default(),
             services: HashMap::new(),

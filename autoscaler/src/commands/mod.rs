@@ -4,6 +4,8 @@ mod api;
 pub(crate) mod crds;
 pub(crate) mod explain;
 pub(crate) mod probe;
+pub(crate) mod replay;
+mod replicas;
 mod terminal;
 pub(crate) mod top;
 

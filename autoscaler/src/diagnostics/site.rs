@@ -64,6 +64,14 @@ async fn route(uri: &http::Uri, inspector: Inspector) -> Response<Body> {
             Some(detail) => json(&detail),
             None => Some(text(StatusCode::NOT_FOUND, "this replica owns no such workload")),
         })
+    } else if let Some(key) = path.strip_prefix("/api/recordings/").map(str::to_owned) {
+        inspector.ask(move |engine| engine.recording(&key)).await.and_then(|recording| match recording {
+            Some(Some(recording)) => {
+                Some(respond(StatusCode::OK, "application/json", recording.to_json().ok()?))
+            }
+            Some(None) => Some(respond(StatusCode::NO_CONTENT, "text/plain", "")),
+            None => Some(text(StatusCode::NOT_FOUND, "this replica owns no such workload")),
+        })
     } else if let Some(key) = path.strip_prefix("/workloads/") {
         detail(key).await.map(|detail| match detail {
             Some(detail) => html(StatusCode::OK, page::workload(&detail, &view)),

@@ -1,6 +1,6 @@
 //! The ConfigMaps that are followed while running.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tracing::warn;
 
@@ -15,7 +15,7 @@ impl Engine {
     /// Takes a ConfigMap of the system namespace. One that is deleted goes back to its defaults.
     pub(super) fn take_config(&mut self, key: &Key, raw: Option<Raw>) {
         let data = raw.as_ref().map(|raw| raw.data.map()).unwrap_or_default();
-        let (name, config) = (key.name(), &mut self.cluster.config);
+        let (name, config) = (key.name(), Arc::make_mut(&mut self.cluster.config));
         let problems: Vec<String> = if name == "config-autoscaler" {
             config.set_autoscaler(&data).iter().map(ToString::to_string).collect()
         } else if name == "config-deployment" {

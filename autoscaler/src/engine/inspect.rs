@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bellows_replay::Recording;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Engine, Entry};
@@ -63,6 +64,11 @@ impl Engine {
 
     pub(crate) fn detail(&self, key: &str) -> Option<Detail> {
         self.view(self.entries.get(key)?).map(|(workload, context)| workload.detail(context))
+    }
+
+    /// `None` for a workload that is not here, and an inner one for a workload with nothing recorded.
+    pub(crate) fn recording(&self, key: &str) -> Option<Option<Recording>> {
+        Some(self.entries.get(key)?.workload.as_ref()?.recording())
     }
 
     pub(crate) fn exposition(&self) -> Exposition {

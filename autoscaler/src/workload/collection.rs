@@ -30,7 +30,7 @@ pub(super) struct Aim<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Collection {
     /// Absent while there is nothing to hold, so that an idle workload costs no memory.
-    series: Option<Arc<Series>>,
+    pub(super) series: Option<Arc<Series>>,
     /// The stable and the panic window in seconds, unless they are invalid.
     pub(super) windows: Option<(u32, u32)>,
     pub(super) metric: ScalingMetric,

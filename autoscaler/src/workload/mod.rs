@@ -14,6 +14,7 @@ mod health;
 mod journal;
 mod metric_status;
 mod probe;
+mod recording;
 mod scaling;
 mod views;
 mod writes;
@@ -27,7 +28,7 @@ use bellows_crds::{
 };
 use bellows_policy::{Learned, Load, Observation, Plan, Time, Waker};
 
-pub(crate) use self::probe::Prober;
+pub(crate) use self::{activators::LETTING_GO, probe::Prober};
 use self::{activators::Activators, collection::Collection, journal::Journal, scaling::Scaling};
 use crate::{
     cluster::{Cluster, Kind, Objects, Pods, Topic},
@@ -210,7 +211,11 @@ impl Workload {
             ..Observation::default()
         };
         if let Some(scaling) = &mut self.scaling {
-            changed |= scaling.step(&self.key, self.id, seen, context);
+            let basis = recording::Basis {
+                annotations: &self.annotations,
+                series: self.collection.series.as_deref(),
+            };
+            changed |= scaling.step(&self.key, self.id, seen, basis, context);
         }
         self.keep_journal(context);
         changed | self.collection.health.take_change() | self.ends_handover(context.now)

@@ -3,9 +3,15 @@
 use std::time::Duration;
 
 use bellows_crds::{Condition, ScaleTargetRef, Truth, settings::excerpt};
-use bellows_policy::{Observation, Plan, Policy, Probe, Route, RouteMode, Settings, Time, Waker, Zero};
+use bellows_policy::{Mode, Observation, Plan, Policy, Probe, Route, RouteMode, Settings, Time, Waker, Zero};
 
-use super::{Context, autoscaler_status, journal::Note, metric_status::stored_history, probe::ProbeState};
+use super::{
+    Context, autoscaler_status,
+    journal::Note,
+    metric_status::stored_history,
+    probe::ProbeState,
+    recording::{Basis, Tape},
+};
 use crate::{
     cluster::{Autoscaler, Claim, Topic},
     key::Key,
@@ -43,6 +49,7 @@ pub(super) struct Scaling {
     pub(super) edit: Option<(Box<str>, Time)>,
     pub(super) probe: ProbeState,
     ready: u32,
+    pub(super) tape: Tape,
 }
 
 fn is_deployment(target: &ScaleTargetRef) -> bool {
@@ -70,6 +77,7 @@ impl Scaling {
             edit: None,
             probe: ProbeState::Idle,
             ready: 0,
+            tape: Tape::default(),
         }
     }
 
@@ -133,13 +141,28 @@ impl Scaling {
         };
     }
 
+    /// Whether Bellows is about to remove the last pod, or has.
+    pub(super) fn is_letting_go(&self) -> bool {
+        let zero = self.plan.as_ref().and_then(|plan| plan.zero);
+        matches!(zero, Some(Zero::Notice(_) | Zero::Clear))
+            && self.settings.mode != Mode::Off
+            && self.obstacle.is_none()
+    }
+
     pub(super) fn unable(&self) -> Option<&Condition> {
         self.obstacle.as_deref().or(self.refusal.as_deref())
     }
 
     /// Completes `seen` with the replicas and a revision's route, and plans. Returns whether the plan
     /// changed in a way that is written.
-    pub(super) fn step(&mut self, key: &Key, id: u64, mut seen: Observation, context: Context) -> bool {
+    pub(super) fn step(
+        &mut self,
+        key: &Key,
+        id: u64,
+        mut seen: Observation,
+        basis: Basis,
+        context: Context,
+    ) -> bool {
         let Context { now, objects, .. } = context;
         let Some(autoscaler) = objects.autoscaler.as_deref().filter(|_| objects.not_owned().is_none()) else {
             (self.policy, self.probe) = (None, ProbeState::Idle);
@@ -156,6 +179,7 @@ impl Scaling {
             seen.waker = Waker::None;
         }
         let policy = self.policy.get_or_insert_with(|| {
+            self.tape.is_resumed = true;
             let saved = objects.metric.as_ref().and_then(|metric| metric.published.saved.as_deref());
             Policy::resume(
                 now,
@@ -166,7 +190,7 @@ impl Scaling {
             )
             .knowing(now, stored_history(context).cloned().unwrap_or_default())
         });
-        let plan = policy.step(now, &self.settings, &seen);
+        let plan = self.tape.step(policy, &self.settings, &seen, basis, context);
 
         match (plan.zero, &self.probe, &objects.route) {
             (Some(Zero::Probing), ProbeState::Idle, Some(route)) => {
@@ -182,7 +206,7 @@ impl Scaling {
             self.refusal = None;
         }
 
-        let outline = |plan: &Plan| (plan.want, plan.replicas, plan.lifecycle, plan.route);
+        let outline = |plan: &Plan| (plan.want, plan.replicas, plan.zero, plan.lifecycle, plan.route);
         let changed = self.plan.as_ref().map(outline) != Some(outline(&plan));
         self.plan = Some(plan);
         changed
@@ -208,6 +232,7 @@ impl Scaling {
             self.plan.as_ref()?.next,
             self.read_at.filter(|_| self.replicas.is_some()),
             self.edit.as_ref().map(|edit| edit.1),
+            self.tape.expiry(),
         ];
         timers.into_iter().flatten().min()
     }

@@ -88,6 +88,11 @@ impl Config {
         AUTOSCALER.keys.iter().map(|key| key.name())
     }
 
+    /// The values of `config-autoscaler` in force, as its data again.
+    pub fn to_map(&self) -> BTreeMap<String, String> {
+        self.autoscaler.iter().map(|(name, text)| (name.into(), text.into())).collect()
+    }
+
     /// Takes the data of `config-autoscaler`. A key with a bad value keeps its last good one.
     pub fn set_autoscaler(&mut self, data: &BTreeMap<String, String>) -> Vec<Problem> {
         let mut review = Review::new(&AUTOSCALER, data, &self.autoscaler);

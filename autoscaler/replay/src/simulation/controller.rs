@@ -2,13 +2,18 @@
 
 use std::time::Duration;
 
-use bellows_policy::{Activity, Lifecycle, Observation, Plan, Policy, Saved, Settings, Time, Waker};
+use bellows_policy::{
+    Activity, Decision, Lifecycle, Limit, Observation, Plan, Policy, Saved, Settings, Time, Waker,
+};
 
 use super::{gauge::Gauge, pods::Pods};
 use crate::{
     trace::{Micros, SECOND},
-    windows::Windows,
+    windows::{Reading, Second, Shape, Windows},
 };
+
+/// An activator reports in the middle of each second.
+const REPORT_PHASE: Micros = SECOND / 2;
 
 /// The real windows and policy, fed as `bellows activator` feeds them.
 pub(super) struct Controller<'a> {
@@ -27,7 +32,7 @@ pub(super) struct Controller<'a> {
     is_idle: bool,
     /// The last second with a request.
     last_request: u32,
-    /// The first second whose report of zero was left out, during a rest.
+    /// During a rest, in which reports of zero are left out: the second of the first of them.
     resting_since: Option<u32>,
     may_rest: bool,
     is_panicking: bool,
@@ -58,13 +63,17 @@ pub(super) fn resting_pods(now: Time, settings: &Settings) -> u32 {
     floor.max((!settings.scale_to_zero).into())
 }
 
+fn next_report(now: Micros) -> Micros {
+    (now + REPORT_PHASE) / SECOND * SECOND + REPORT_PHASE
+}
+
 impl<'a> Controller<'a> {
     pub(super) fn new(origin: Time, settings: &'a Settings, pods: u32, may_rest: bool) -> Self {
         Self {
             settings,
             origin,
             policy: at_rest(origin, settings, pods),
-            windows: Windows::new(settings),
+            windows: Windows::lean(Shape::of(settings)),
             report_at: None,
             step_at: Some(0),
             reported: 0,
@@ -88,30 +97,31 @@ impl<'a> Controller<'a> {
         self.report_at.into_iter().chain(self.step_at).min()
     }
 
-    /// Counts an arrival. Returns whether that was reported at once, and so calls for a step.
-    pub(super) fn arrive(&mut self, now: Micros, in_flight: &Gauge) -> bool {
-        self.arrivals += 1;
-        if !std::mem::take(&mut self.is_idle) {
-            return false;
+    /// Counts arrivals, after which `held` requests wait. Returns whether that was reported at once,
+    /// and so calls for a step.
+    pub(super) fn arrive(&mut self, now: Micros, arrivals: u64, held: u64) -> bool {
+        self.arrivals += arrivals;
+        let is_news = arrivals > 0 && std::mem::take(&mut self.is_idle);
+        if is_news {
+            self.end_rest(now);
+            self.report(now, [held as f64, arrivals as f64]);
         }
-        self.end_rest(now);
-        self.report(now, [in_flight.value as f64, 1.0]);
-        true
+        is_news
     }
 
     /// Makes up for the reports of zero that were left out and are still within the window.
     fn end_rest(&mut self, now: Micros) {
-        let second = self.time(now).second();
         if let Some(since) = self.resting_since.take() {
-            let oldest = second.saturating_sub(self.settings.stable_window.as_secs() as u32 + 1);
-            (since.max(oldest)..=second).for_each(|second| self.windows.raise(second, [0.0; 2]));
+            let next = self.time(next_report(now)).second();
+            let oldest = next.saturating_sub(Shape::of(self.settings).lengths[0] + 2);
+            (since.max(oldest)..next).for_each(|second| self.windows.raise(second, Second::default()));
         }
     }
 
     fn report(&mut self, now: Micros, load: [f64; 2]) {
         let second = self.time(now).second();
-        self.windows.raise(second, load);
-        self.report_at = Some((now / SECOND + 1) * SECOND);
+        self.windows.raise(second, Second { load, unknown: false });
+        self.report_at = Some(next_report(now));
         if load != [0.0; 2] {
             self.last_request = second;
         }
@@ -134,39 +144,47 @@ impl<'a> Controller<'a> {
     /// Steps the policy, and returns the count that it writes.
     pub(super) fn step(&mut self, now: Micros, pods: &Pods) -> Option<u32> {
         let (time, settings) = (self.time(now), self.settings);
-        let requests_seen = u64::from(time.second() - self.last_request) < settings.stable_window.as_secs();
-        let load = self.resting_since.is_none().then(|| self.windows.read(time, settings, requests_seen));
-        let seen = Observation {
-            load: load.flatten(),
-            sample: self.windows.sample(time),
-            ..observation(pods.ready(), pods.replicas())
+        let Reading { load, sample } = match self.resting_since {
+            Some(_) => Reading::default(),
+            None => self.windows.read(time, settings, self.last_request),
         };
+        let seen = Observation { load, sample, ..observation(pods.ready(), pods.replicas()) };
         let plan = self.policy.step(time, settings, &seen);
 
         let is_panicking = plan.panic.is_some_and(|panic| panic.cause.is_some());
         self.panics += u64::from(is_panicking && !self.is_panicking);
         self.is_panicking = is_panicking;
-        self.step_at = plan.next.map(|next| (next.0.saturating_sub(self.origin.0)).saturating_mul(1000));
-        self.step_at = self.step_at.map(|at| at.max(now + 1000));
 
-        let replicas = plan.replicas.unwrap_or(seen.replicas);
-        if replicas == 0 {
+        let mut next = plan.next;
+        if plan.replicas.unwrap_or(seen.replicas) == 0 {
             self.end_rest(now);
-        } else if self.may_rest && self.is_idle && !requests_seen && is_settled(&plan, &seen) {
+        } else if self.may_rest && self.is_idle && is_settled(&plan, &seen) {
             // Nothing but a timer or a request can change the count now, so the zeros can wait.
-            self.resting_since.get_or_insert(time.second() + 1);
+            self.resting_since = self.resting_since.or(Some(self.time(next_report(now)).second()));
             self.report_at = None;
-        } else if self.resting_since.is_none() || !self.may_rest {
+            // Without data a policy stops ticking, and so names only its timers.
+            let blind = Observation { scraped: true, ..observation(seen.ready, seen.replicas) };
+            next = self.policy.clone().step(time, settings, &blind).next;
+        } else {
             self.end_rest(now);
-            self.report_at.get_or_insert((now / SECOND + 1) * SECOND);
+            self.report_at.get_or_insert(next_report(now));
         }
+        let next = next.map(|next| next.0.saturating_sub(self.origin.0).saturating_mul(1000));
+        self.step_at = next.map(|at| at.max(now + 1000));
         plan.replicas
     }
 }
 
 /// Whether the load asks for nothing, and the pods that remain are all there.
 fn is_settled(plan: &Plan, seen: &Observation) -> bool {
+    // Under a min-scale of 4 the scale-down rate keeps the decision at 2 for good.
+    let is_spent = |decision: &Decision| {
+        decision.stable_pods == 0
+            && decision.desired <= plan.floor
+            && decision.adjustments.iter().all(|adjustment| adjustment.limit == Limit::ScaleDownRate)
+    };
     plan.panic.is_none()
-        && plan.decision.as_ref().is_some_and(|decision| decision.desired == 0)
+        && seen.load.is_none_or(|load| !load.requests_seen)
+        && plan.decision.as_ref().is_some_and(is_spent)
         && plan.replicas.is_none_or(|replicas| replicas == seen.ready && replicas == seen.replicas)
 }

@@ -8,6 +8,8 @@
 mod controller;
 mod gauge;
 mod pods;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod waits;
 
@@ -15,14 +17,16 @@ use std::{cmp::Reverse, collections::BinaryHeap, time::Duration};
 
 use bellows_policy::{Settings, Time};
 
-pub(crate) use self::timeline::Point;
-use self::{controller::Controller, gauge::Gauge, pods::Pods, timeline::Timeline, waits::Waits};
+pub(crate) use self::timeline::{Point, Timeline};
+use self::{controller::Controller, gauge::Gauge, pods::Pods, waits::Waits};
 use crate::trace::{Arrivals, DAY, Micros, Request, Trace, micros};
 
 /// The most pods that are simulated.
 pub const MAX_PODS: u32 = 100_000;
 /// The most requests that may run at once.
 const MAX_RUNNING: usize = 20_000_000;
+/// A policy that keeps changing its mind at one instant must not stop the clock.
+const MAX_STEPS_AT_ONCE: usize = 8;
 /// How long after the trace's end requests may still be waiting.
 const MAX_OVERTIME: Micros = 7 * DAY;
 /// Where a trace starts if its own dates play no part: Monday, 1 January 2001, 00:00 UTC.
@@ -198,6 +202,7 @@ impl<'a> Run<'a> {
         self.pods.finish_starting(now);
         let mut is_due = self.pods.ready() != was_ready;
         is_due |= self.controller.as_mut().is_some_and(|it| it.poll(now, &self.in_flight, &self.pods));
+        let mut arrivals = 0;
         while self.coming.0.is_some_and(|request| request.arrival <= now) {
             if self.waiting == 0 {
                 self.queue.clone_from(&self.coming);
@@ -205,16 +210,19 @@ impl<'a> Run<'a> {
             self.coming.0 = self.coming.1.next();
             self.waiting += 1;
             self.in_flight.change(now, 1);
-            is_due |= self.controller.as_mut().is_some_and(|it| it.arrive(now, &self.in_flight));
+            arrivals += 1;
         }
         self.dispatch(now)?;
+        is_due |= self.controller.as_mut().is_some_and(|it| it.arrive(now, arrivals, self.waiting));
 
-        while let Some(controller) = self.controller.as_mut().filter(|_| is_due) {
-            let was_ready = self.pods.ready();
+        for _ in 0..MAX_STEPS_AT_ONCE {
+            let Some(controller) = self.controller.as_mut().filter(|_| is_due) else { break };
+            let before = self.pods.replicas();
             if let Some(replicas) = controller.step(now, &self.pods) {
                 self.pods.scale(now, within_limit(replicas)?);
             }
-            is_due = self.pods.ready() != was_ready;
+            // The controller sees its own write come back, and steps again.
+            is_due = self.pods.replicas() != before;
         }
         let is_cold = self.waiting > 0 && self.pods.ready() == 0;
         self.cold_starts += u64::from(is_cold && !self.is_cold);

@@ -18,7 +18,7 @@ pub(crate) struct Point {
 }
 
 #[derive(Debug)]
-pub(super) struct Timeline {
+pub(crate) struct Timeline {
     step: Micros,
     /// For each stretch: its end, the pod-seconds until then, and its longest wait.
     marks: Vec<(Micros, f64, Micros)>,

@@ -1,7 +1,5 @@
 //! `bellows top`: every workload, live, merged from all replicas.
 
-mod discovery;
-mod replicas;
 mod table;
 
 use std::{
@@ -9,12 +7,19 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail, ensure};
+use http::StatusCode;
 use serde::Serialize;
 
-use self::replicas::Replicas;
-use super::{Output, api, terminal};
-use crate::{connect::Connection, diagnostics::Row};
+use super::{
+    Output, api,
+    replicas::{Replicas, STRANGER, Source},
+    terminal,
+};
+use crate::{
+    connect::Connection,
+    diagnostics::{Overview, Row, VERSION},
+};
 
 const PERIOD: Duration = Duration::from_secs(2);
 
@@ -36,19 +41,8 @@ pub(crate) struct Options {
     /// The output format
     #[arg(short, long, value_enum, default_value_t)]
     output: Output,
-    /// Read this replica's diagnostics port directly; may be repeated
-    #[arg(long, value_name = "URL", value_parser = replicas::base_url, conflicts_with = "pod")]
-    from: Vec<reqwest::Url>,
-    /// Read this pod, such as a shadow run's, in place of the Leases' holders; may be repeated
-    #[arg(long, value_name = "NAME", value_parser = api::name)]
-    pod: Vec<String>,
-    /// Where the autoscaler runs [default: the first of knative-serving, bellows-system, --namespace
-    /// and the kubeconfig's namespace that has it]
-    #[arg(long, env = "SYSTEM_NAMESPACE", value_name = "NAMESPACE", value_parser = api::name)]
-    system_namespace: Option<String>,
-    /// The pods' diagnostics port
-    #[arg(long, default_value_t = 8008)]
-    port: u16,
+    #[command(flatten)]
+    source: Source,
     #[command(flatten)]
     connection: Connection,
 }
@@ -65,7 +59,8 @@ struct Round {
 }
 
 pub(crate) async fn run(options: Options) -> Result<()> {
-    let mut replicas = Replicas::new(&options).await?;
+    let mut replicas =
+        Replicas::new(&options.source, &options.connection, options.namespace.as_deref()).await?;
     let mut round = read(&mut replicas, &options).await;
     // Later rounds ride out a restart, but a first one without any answer is a mistake to report.
     if round.replicas == 0 {
@@ -92,9 +87,20 @@ pub(crate) async fn run(options: Options) -> Result<()> {
     }
 }
 
+fn overview(status: StatusCode, body: &[u8]) -> Result<Overview> {
+    #[derive(serde::Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    ensure!(status == StatusCode::OK, "HTTP status {}; {STRANGER}", status.as_u16());
+    let Header { version } = serde_json::from_slice(body).map_err(|_| anyhow!(STRANGER))?;
+    ensure!(version == VERSION, "it speaks version {version}; use the same release as the controller");
+    Ok(serde_json::from_slice(body)?)
+}
+
 async fn read(replicas: &mut Replicas, options: &Options) -> Round {
     let (mut round, mut held, mut buckets) = (Round::default(), 0_usize, 0);
-    for answer in replicas.read().await {
+    for answer in replicas.read("/api/workloads", overview).await {
         match answer {
             Ok(overview) => {
                 round.replicas += 1;

@@ -1,8 +1,13 @@
 //! `bellows explain`: why a workload has the pods that it has, from its Metric alone.
 
-use std::io::{Write, stdout};
+mod record;
 
-use anyhow::{Result, anyhow};
+use std::{
+    io::{Write, stdout},
+    path::PathBuf,
+};
+
+use anyhow::{Result, anyhow, ensure};
 use bellows_crds::{Condition, Metric, MetricStatus, Truth};
 use bellows_policy::Time;
 use kube::{Api, ResourceExt, api::ListParams};
@@ -10,6 +15,7 @@ use serde_json::json;
 
 use super::{
     Output, api,
+    replicas::Source,
     terminal::{self, paragraph},
 };
 use crate::{
@@ -23,11 +29,13 @@ const MAX_WIDTH: usize = 110;
 const MAX_SEARCHED: u32 = 2000;
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "It needs only the permission to get metrics.autoscaling.internal.knative.dev.
+#[command(after_help = "It needs only the permission to get metrics.autoscaling.internal.knative.dev. \
+With --record it needs those of `top` instead.
 
 Examples:
   bellows explain web-00001 -n shop
-  bellows explain web -o json | jq .snapshot.plan")]
+  bellows explain web -o json | jq .snapshot.plan
+  bellows explain web --record web.json")]
 pub(crate) struct Options {
     /// The name of a revision, PodAutoscaler or Metric
     #[arg(value_parser = api::name)]
@@ -38,11 +46,23 @@ pub(crate) struct Options {
     /// The output format
     #[arg(short, long, value_enum, default_value_t)]
     output: Output,
+    /// Save its last minutes of samples for `bellows replay --samples`; - is standard output
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     #[command(flatten)]
     connection: Connection,
+    #[command(flatten, next_help_heading = "With --record")]
+    source: Source,
 }
 
 pub(crate) async fn run(options: Options) -> Result<()> {
+    if let Some(path) = &options.record {
+        return record::run(&options, path).await;
+    }
+    ensure!(
+        !options.source.is_given(),
+        "--from and --pod are for --record; an explanation comes from the Metric"
+    );
     let (client, name) = (options.connection.client().await?, options.name);
     let namespace = options.namespace.unwrap_or_else(|| client.default_namespace().into());
     let metric = fetch(&Api::namespaced(client, &namespace), &namespace, &name).await?;

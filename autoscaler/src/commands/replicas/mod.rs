@@ -1,8 +1,10 @@
 //! Reads the replicas' diagnostics ports, directly or through the API server's port-forward.
 
+mod discovery;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use futures::future::join_all;
 use http::{Request, Response, StatusCode, header::HOST};
@@ -14,18 +16,45 @@ use kube::{Api, Client, api::Portforwarder};
 use reqwest::Url;
 use tokio::time::timeout;
 
-use super::{Options, discovery};
 use crate::{
     commands::api::{self, PATIENCE},
-    diagnostics::{Overview, VERSION},
+    connect::Connection,
 };
 
-const PATH: &str = "/api/workloads";
+pub(super) const STRANGER: &str = "this is not Bellows's diagnostics port";
 /// Room for about 100,000 workloads.
 const MAX_BYTES: usize = 64 << 20;
 const USUAL_NAMESPACES: [&str; 2] = ["knative-serving", "bellows-system"];
 
-pub(super) fn base_url(text: &str) -> Result<Url, &'static str> {
+/// Makes an answer of a status, which is 200, 204 or 404, and a body.
+type Decode<T> = fn(StatusCode, &[u8]) -> Result<T>;
+
+/// Where the replicas are.
+#[derive(Debug, clap::Args)]
+pub(super) struct Source {
+    /// Read this replica's diagnostics port directly; may be repeated
+    #[arg(long, value_name = "URL", value_parser = base_url, conflicts_with = "pod")]
+    from: Vec<reqwest::Url>,
+    /// Read this pod, such as a shadow run's, in place of the Leases' holders; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = api::name)]
+    pod: Vec<String>,
+    /// Where the autoscaler runs [default: the first of knative-serving, bellows-system, --namespace
+    /// and the kubeconfig's namespace that has it]
+    #[arg(long, env = "SYSTEM_NAMESPACE", value_name = "NAMESPACE", value_parser = api::name)]
+    system_namespace: Option<String>,
+    /// The pods' diagnostics port
+    #[arg(long, default_value_t = 8008)]
+    port: u16,
+}
+
+impl Source {
+    /// Whether it names replicas.
+    pub(super) fn is_given(&self) -> bool {
+        !self.from.is_empty() || !self.pod.is_empty()
+    }
+}
+
+fn base_url(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("must be a URL such as http://localhost:8008")
 }
@@ -36,17 +65,22 @@ pub(super) enum Replicas {
 }
 
 impl Replicas {
-    pub(super) async fn new(options: &Options) -> Result<Self> {
+    /// `namespace` is that of the workloads, where the autoscaler may be too.
+    pub(super) async fn new(
+        options: &Source,
+        connection: &Connection,
+        namespace: Option<&str>,
+    ) -> Result<Self> {
         if !options.from.is_empty() {
             let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
             let needs_roots = options.from.iter().any(|url| url.scheme() == "https");
             let client = if needs_roots { client } else { client.tls_certs_only([]) };
             return Ok(Self::Direct(client.timeout(PATIENCE).build()?, options.from.clone()));
         }
-        let client = options.connection.client().await?;
+        let client = connection.client().await?;
         let mut namespaces = Vec::from_iter(options.system_namespace.clone());
         if namespaces.is_empty() {
-            let own = options.namespace.as_deref().into_iter().chain([client.default_namespace()]);
+            let own = namespace.into_iter().chain([client.default_namespace()]);
             for namespace in USUAL_NAMESPACES.into_iter().chain(own).map(str::to_owned) {
                 if !namespaces.contains(&namespace) {
                     namespaces.push(namespace);
@@ -58,44 +92,42 @@ impl Replicas {
     }
 
     /// One answer for each replica, or one error if none can be found.
-    pub(super) async fn read(&mut self) -> Vec<Result<Overview>> {
+    pub(super) async fn read<T>(&mut self, path: &str, decode: Decode<T>) -> Vec<Result<T>> {
         match self {
             Self::Direct(client, urls) => {
-                let read = async |url| get(client, url).await.with_context(|| format!("cannot read {url}"));
+                let read = async |url| {
+                    get(client, url, path, decode).await.with_context(|| format!("cannot read {url}"))
+                };
                 join_all(urls.iter().map(read)).await
             }
-            Self::Forwarded(forwarder) => forwarder.read().await.unwrap_or_else(|error| vec![Err(error)]),
+            Self::Forwarded(forwarder) => {
+                forwarder.read(path, decode).await.unwrap_or_else(|error| vec![Err(error)])
+            }
         }
     }
 }
 
-async fn get(client: &reqwest::Client, url: &Url) -> Result<Overview> {
+async fn get<T>(client: &reqwest::Client, url: &Url, path: &str, decode: Decode<T>) -> Result<T> {
     let mut url = url.clone();
-    url.set_path(&format!("{}{PATH}", url.path().trim_end_matches('/')));
+    url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
     let response = client.get(url).send().await;
-    decode(response.map_err(|error| anyhow!("{}", anyhow::Error::from(error).root_cause()))?.into()).await
+    let response = response.map_err(|error| anyhow!("{}", anyhow::Error::from(error).root_cause()))?;
+    receive(response.into(), decode).await
 }
 
-async fn decode<B>(response: Response<B>) -> Result<Overview>
+async fn receive<B, T>(response: Response<B>, decode: Decode<T>) -> Result<T>
 where
     B: hyper::body::Body<Error: Into<Box<dyn std::error::Error + Send + Sync>>>,
 {
-    #[derive(serde::Deserialize)]
-    struct Header {
-        version: u32,
-    }
-    const STRANGER: &str = "this is not Bellows's diagnostics port";
-    match response.status() {
-        StatusCode::OK => {}
+    let status = response.status();
+    match status {
+        StatusCode::OK | StatusCode::NO_CONTENT | StatusCode::NOT_FOUND => {}
         StatusCode::SERVICE_UNAVAILABLE => bail!("it is starting or stopping"),
         StatusCode::FORBIDDEN => bail!("HTTP status 403; address it as localhost or by its IP address"),
         status => bail!("HTTP status {}; {STRANGER}", status.as_u16()),
     }
     let body = Limited::new(response.into_body(), MAX_BYTES).collect().await.map_err(|it| anyhow!(it))?;
-    let body = body.to_bytes();
-    let Header { version } = serde_json::from_slice(&body).map_err(|_| anyhow!(STRANGER))?;
-    ensure!(version == VERSION, "it speaks version {version}; use the same release as the controller");
-    Ok(serde_json::from_slice(&body)?)
+    decode(status, &body.to_bytes())
 }
 
 pub(super) struct Forwarder {
@@ -110,7 +142,7 @@ pub(super) struct Forwarder {
 }
 
 impl Forwarder {
-    async fn read(&mut self) -> Result<Vec<Result<Overview>>> {
+    async fn read<T>(&mut self, path: &str, decode: Decode<T>) -> Result<Vec<Result<T>>> {
         let pods = if self.named.is_empty() {
             let (namespace, pods) = discovery::holders(&self.client, &self.namespaces).await?;
             self.namespaces = vec![namespace];
@@ -126,13 +158,13 @@ impl Forwarder {
         let (client, namespaces, port) = (client.clone(), namespaces.clone(), *port);
         let read = async |(pod, kept): (&String, &mut Option<Tunnel>)| {
             if let Some(tunnel) = kept
-                && let Ok(overview) = tunnel.get().await
+                && let Ok(answer) = tunnel.get(path, decode).await
             {
-                return Ok(overview);
+                return Ok(answer);
             }
             *kept = None;
             let tunnel = kept.insert(Tunnel::open(&client, &namespaces, pod, port).await?);
-            tunnel.get().await.with_context(|| format!("cannot read port {port} of pod {pod}"))
+            tunnel.get(path, decode).await.with_context(|| format!("cannot read port {port} of pod {pod}"))
         };
         Ok(join_all(self.tunnels.iter_mut().map(read)).await)
     }
@@ -169,11 +201,11 @@ impl Tunnel {
         bail!("there is no pod {pod} in {}; if Bellows runs elsewhere, use --from", namespaces.join(" or "))
     }
 
-    async fn get(&mut self) -> Result<Overview> {
+    async fn get<T>(&mut self, path: &str, decode: Decode<T>) -> Result<T> {
         let exchange = async {
             self.sender.ready().await?;
-            let request = Request::get(PATH).header(HOST, "localhost").body(Empty::new())?;
-            decode(self.sender.send_request(request).await?).await
+            let request = Request::get(path).header(HOST, "localhost").body(Empty::new())?;
+            receive(self.sender.send_request(request).await?, decode).await
         };
         timeout(PATIENCE, exchange).await.map_err(|_| anyhow!("no answer in {PATIENCE:?}"))?
     }

@@ -1,0 +1,36 @@
+//! Independent runs on all cores.
+
+use std::{
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
+};
+
+use crate::{Model, Outcome, Scaler, SimulationError, Trace, simulate};
+
+/// [`simulate`] for each of `scalers`, with the results in the same order.
+pub fn simulate_all(
+    trace: &Trace,
+    model: &Model,
+    scalers: &[Scaler],
+) -> Vec<Result<Outcome, SimulationError>> {
+    let results: Vec<_> = scalers.iter().map(|_| OnceLock::new()).collect();
+    // Relaxed, as it only hands out indices.
+    let taken = AtomicUsize::new(0);
+    let work = || {
+        let indices = std::iter::repeat_with(|| taken.fetch_add(1, Relaxed));
+        for index in indices.take_while(|&index| index < scalers.len()) {
+            results[index].get_or_init(|| simulate(trace, model, &scalers[index]));
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(scalers.len()) {
+            // A thread that cannot be started leaves its share to the others.
+            let _ = thread::Builder::new().spawn_scoped(scope, work);
+        }
+        work();
+    });
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
+}

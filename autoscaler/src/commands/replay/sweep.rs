@@ -1,0 +1,155 @@
+//! `--sweep`: which settings are searched, and the annotations of the best choice.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use bellows_crds::settings::PREFIX;
+use bellows_replay::{
+    Axis, Choice, Sweep, Trace, Trial,
+    report::{self, figures},
+};
+use serde::Serialize;
+
+use super::{
+    Options, Study,
+    compare::Line,
+    options::Candidate,
+    print, save,
+    settings::{Changes, POLICY},
+    text,
+};
+use crate::commands::{Output, terminal};
+
+/// The requests and seconds that one policy's runs may simulate in all: about a minute of one core.
+const BUDGET: u64 = 50_000_000;
+
+#[derive(Serialize)]
+struct Found<'a> {
+    #[serde(flatten)]
+    line: Line<'a>,
+    meets_goal: bool,
+    chosen: bool,
+    annotations: BTreeMap<String, String>,
+}
+
+pub(super) fn run(options: &Options, study: &Study) -> Result<()> {
+    let goal = options.p99_wait.map(|wait| wait.as_secs_f64());
+    let mut sweep = Sweep::new(&study.trace, &study.model, goal);
+    let enough = sweep.enough_pods();
+    let runs = options.runs.map_or_else(|| affordable(&study.trace), usize::from);
+    for candidate in &study.candidates {
+        match *candidate {
+            Candidate::Fixed(Some(pods)) => sweep.try_fixed([pods]),
+            Candidate::Fixed(None) => sweep.try_fixed((4..=12).map(|eighths| (enough * eighths).div_ceil(8))),
+            Candidate::Policy(name) => {
+                let changes = study.changes.with([(POLICY, name.into())]);
+                let mut axes = axes(name, enough);
+                // `window` would win over a `stable-window` that was asked for.
+                axes.retain(|(key, _)| changes.pairs().all(|(set, _)| !is_same(set, key)));
+                let scaler = |choice: &Choice| {
+                    let settings = changes.with(choice.clone()).resolve(&study.inputs).ok()?;
+                    // Equal bounds would leave the policy nothing to do. That is a fixed count.
+                    (choice.is_empty() || settings.max_scale != Some(settings.min_scale))
+                        .then(|| settings.into())
+                };
+                sweep.search(name, &axes, runs, scaler).with_context(|| format!("cannot simulate {name}"))?;
+            }
+        }
+    }
+
+    let advice = sweep.cheapest().map(|trial| advice(&study.changes, trial));
+    if let Some(path) = &options.html {
+        save(path, &report::sweep(&study.subject, &sweep, advice.as_deref()))?;
+    }
+    let shown = sweep.highlights();
+    print(&match options.output {
+        Output::Json => {
+            let found = shown.iter().map(|&trial| Found {
+                line: Line::new(&trial.policy, &trial.outcome),
+                meets_goal: sweep.meets(trial),
+                chosen: sweep.cheapest() == Some(trial),
+                annotations: annotations(&study.changes, trial),
+            });
+            found.map(|found| terminal::json(&found)).collect::<Result<_, _>>()?
+        }
+        Output::Text => {
+            let rows = shown.iter().map(|it| (&*it.policy, &it.outcome, Some(figures::settings(&it.choice))));
+            let ending = match (goal.map(figures::span), &advice) {
+                (Some(goal), Some(advice)) => {
+                    format!("\nThe cheapest choice with a p99 wait of at most {goal}:\n\n{advice}")
+                }
+                (Some(_), None) => String::new(),
+                (None, _) => {
+                    "\nWith --p99-wait, the cheapest choice that meets it is printed as annotations.\n".into()
+                }
+            };
+            let (heading, chart, runs) = (study.heading(), text::chart(&sweep, goal), sweep.trials().len());
+            format!("{heading}\n{chart}\nThe best of {runs} runs:\n{}{ending}", text::outcomes(rows))
+        }
+    })?;
+    match goal {
+        Some(goal) if advice.is_none() => {
+            bail!("no choice that was tried has a p99 wait of at most {}", figures::span(goal))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn affordable(trace: &Trace) -> usize {
+    (BUDGET / (trace.requests() / 4 + trace.span().as_secs() + 1)).clamp(40, 200) as usize
+}
+
+/// Whether a key that is set is the annotation `name`, or the config key behind it.
+fn is_same(set: &str, name: &str) -> bool {
+    set == name
+        || [
+            ("stable-window", "window"),
+            ("container-concurrency-target-percentage", "target-utilization-percentage"),
+        ]
+        .contains(&(set, name))
+}
+
+/// What to try for a policy. The bounds are tried around the fixed count that is `enough`.
+fn axes(policy: &str, enough: u32) -> Vec<Axis> {
+    let listed = |key, values: &str| (key, values.split(' ').map(Into::into).collect());
+    let shares = |key, quarters: &[u32]| {
+        (key, quarters.iter().map(|quarters| (enough * quarters).div_ceil(4).max(1).to_string()).collect())
+    };
+    let mut axes = vec![
+        shares("min-scale", &[0, 1, 2, 3, 4]),
+        shares("max-scale", &[4, 6, 8, 16]),
+        listed("target-utilization-percentage", "30 50 60 80 90 100"),
+    ];
+    if policy == "adaptive" {
+        axes.insert(0, listed("bellows-wait-cost", "2 5 10 30 60 150 500"));
+    } else {
+        axes.extend([
+            listed("window", "10s 30s 2m 5m 10m"),
+            listed("scale-down-delay", "30s 2m 5m 15m"),
+            listed("panic-threshold-percentage", "130 400 1000"),
+        ]);
+    }
+    axes
+}
+
+/// All that a workload needs to behave as in `trial`.
+fn annotations(changes: &Changes, trial: &Trial) -> BTreeMap<String, String> {
+    let mut all = trial.choice.clone();
+    if trial.policy != "fixed" {
+        all.extend(changes.with([(POLICY, trial.policy.clone())]).annotations);
+    }
+    let set = all.into_iter().filter(|(_, value)| !value.is_empty());
+    set.map(|(key, value)| (format!("{PREFIX}{key}"), value)).collect()
+}
+
+fn advice(changes: &Changes, trial: &Trial) -> String {
+    let quoted = |value: &str| terminal::json(&value).unwrap_or_default();
+    let mut text = String::from("annotations:\n");
+    for (key, value) in annotations(changes, trial) {
+        text += &format!("  {key}: {}", quoted(&value));
+    }
+    for (key, value) in changes.config.iter().filter(|_| trial.policy != "fixed") {
+        text += &format!("# and in config-autoscaler, {key}: {}", quoted(value));
+    }
+    text
+}

@@ -1,0 +1,93 @@
+use serde_json::json;
+
+use crate::{bursts, number, run, scratch, take_page};
+
+const MODEL: &str = "- --startup 30s --container-concurrency 4";
+
+#[test]
+fn json_has_one_line_for_each_policy_in_the_order_given() {
+    let lines = run(MODEL, &["--policy", "fixed:2,knative,adaptive", "-o", "json"], &bursts()).lines();
+    assert_eq!(Vec::from_iter(lines.iter().map(|line| &line["policy"])), ["fixed:2", "knative", "adaptive"]);
+    let fixed = json!({
+        "policy": "fixed:2", "pod_seconds": 2.0 * 256.75, "mean_wait_seconds": 0.0, "p99_wait_seconds": 0.0,
+        "peak_pods": 2, "cold_starts": 0, "panics": 0,
+    });
+    assert_eq!(lines[0], fixed);
+    for line in &lines[1..] {
+        assert!(number(line, "cold_starts") >= 1.0 && number(line, "p99_wait_seconds") > 29.0, "{line}");
+    }
+    assert!(number(&lines[1], "panics") >= 1.0 && number(&lines[1], "peak_pods") > 10.0);
+}
+
+#[test]
+fn set_takes_annotations_in_any_spelling_and_config_keys() {
+    let knative =
+        |set: &str| run(&format!("{MODEL} --policy knative -o json {set}"), &[], &bursts()).lines().remove(0);
+    let bounded = knative("--set max-scale=3 --set min-scale=2 --set target=1");
+    assert_eq!((number(&bounded, "peak_pods"), number(&bounded, "cold_starts")), (3.0, 0.0));
+    assert_eq!(knative("--set autoscaling.knative.dev/max-scale=3 --set minScale=2 --set target=1"), bounded);
+    assert_eq!(knative("--set stable-window=20s"), knative("--set window=20s"));
+    assert_ne!(knative("--set window=20s"), knative(""));
+    assert_eq!(number(&knative("--set enable-scale-to-zero=false"), "cold_starts"), 0.0);
+    assert_eq!(number(&knative("--set initial-scale=3 --set window=5m"), "mean_wait_seconds"), 0.0);
+
+    let lines = run(MODEL, &["--set", "bellows-policy=adaptive", "-o", "json"], &bursts()).lines();
+    assert!(lines.len() == 1 && lines[0]["policy"] == "adaptive");
+    assert!(run(MODEL, &["--set", "target=9"], &bursts()).stderr.contains("--set target changes nothing"));
+}
+
+#[test]
+fn a_schedule_follows_the_dates_of_the_trace() {
+    let flags = [
+        "--policy",
+        "knative",
+        "-o",
+        "json",
+        "--set",
+        "bellows-schedule=Mon-Fri 08:00-18:00 Europe/Berlin = 2",
+    ];
+    let trace = "timestamp,duration\n2026-01-04T12:00:00Z,1\n2026-01-05T12:00:00Z,1\n";
+    let line = run(MODEL, &flags, trace).lines().remove(0);
+    // Sunday's request is a cold start, and Monday's finds two pods that have run since 07:00 UTC.
+    assert_eq!((number(&line, "cold_starts"), number(&line, "mean_wait_seconds")), (1.0, 15.0));
+    assert!((36_000.0..36_200.0).contains(&number(&line, "pod_seconds")), "{line}");
+}
+
+#[test]
+fn mistakes_are_refused_with_their_cause() {
+    let cases = [
+        ("--set windwo=2m", "--set windwo: that is not a setting; did you mean window?"),
+        ("--set scale-up-rate=2", "did you mean max-scale-up-rate?"),
+        ("--set containerConcurrency=2", "use --container-concurrency"),
+        ("--set window=2", "window is \"2\": must be a duration"),
+        ("--set min-scale=5 --set max-scale=2", "must not be above max-scale"),
+        ("--set window", "must be KEY=VALUE"),
+        ("--policy hpa", "must be knative, adaptive, or fixed:N"),
+        ("--policy fixed", "needs a count"),
+        ("--policy knative --set bellows-policy=adaptive", "give either"),
+        ("--p99-wait 1s", "--sweep"),
+        ("--duration-column took", "standard input: line 1: there is no column \"took\""),
+    ];
+    for (flags, expected) in cases {
+        run(&format!("{MODEL} {flags}"), &[], &bursts()).fails_with(expected);
+    }
+    run("no-such-trace.csv", &[], "").fails_with("cannot read no-such-trace.csv");
+    run("--samples - --duration 1s", &[], "").fails_with("cannot be used with");
+}
+
+#[test]
+fn the_comparison_is_a_table_and_a_page_in_which_names_stay_text() {
+    let (trace, page) = (scratch("a&b.csv"), scratch("comparison.html"));
+    std::fs::write(&trace, bursts()).expect("a scratch file");
+    let flags = "--startup 30s --container-concurrency 4 --policy knative,adaptive,fixed:2";
+    run(flags, &[&trace, "--html", &trace], "").fails_with("would overwrite the trace");
+    let text = run(flags, &[&trace, "--html", &page], "").text();
+    std::fs::remove_file(&trace).expect("the trace can be removed");
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    for expected in ["180 requests in 255 s", "fixed:2 514 0 s 0 s 2 0 0", "× the pod-seconds"] {
+        assert!(words.contains(expected), "{text}");
+    }
+    let page = take_page(&page);
+    assert!(page.contains("a&amp;b.csv") && !page.contains("a&b"));
+    assert_eq!((page.matches("<svg").count(), page.matches("<polyline").count()), (3, 7));
+}
