@@ -18,8 +18,8 @@ pub(crate) struct Advice {
     /// The pods for the level, and the same without a rise that noise explains.
     level: u32,
     lasting: u32,
-    /// Whether `lasting` is worth keeping across a gap: requests are in flight, and it is no guess.
-    is_earned: bool,
+    /// As many of those as there are requests for, and so are worth keeping across a gap.
+    earned: u32,
     gap: Option<(u32, Time)>,
     reserve: u32,
     backlog: u32,
@@ -48,11 +48,12 @@ impl Adaptive {
         let for_load = |load: f64| pods(load / settings.target());
         // Doubt may use up a quarter of the room that the target leaves.
         let doubt = (DOUBT * error).min(level * (1.0 - settings.utilization) / 4.0);
+        let lasting = self.lasting.min(for_load(level)).max(for_load(level - doubt));
 
         let held = |time| self.recent.highest(now, time).filter(|_| settings.reachable);
         let awaited = match held(PATIENCE) {
             _ if seen.replicas <= seen.ready => 0,
-            _ if demand.backlog > 0.0 => seen.replicas,
+            _ if demand.backlog > 0.0 => seen.replicas.min(for_load(demand.in_flight)),
             recent => recent.map_or(0, |(count, _)| count.min(seen.replicas)),
         };
         Advice {
@@ -64,8 +65,8 @@ impl Adaptive {
                 stepped,
             },
             level: for_load(level),
-            lasting: self.lasting.min(for_load(level)).max(for_load(level - doubt)),
-            is_earned: demand.load > 0.0 && !demand.is_guess(),
+            lasting,
+            earned: if demand.is_guess() { 0 } else { lasting.min(for_load(demand.in_flight)) },
             gap: held(terms.gap()).map(|(count, until)| (count.min(seen.ready), until)),
             reserve: if settings.reachable { self.reserve.pods() } else { 0 },
             backlog: backlog_pods(&demand, level.max(demand.load), settings, seen, &terms),
@@ -76,8 +77,8 @@ impl Adaptive {
     /// Remembers the advice that a decision has followed.
     pub(crate) fn accept(&mut self, now: Time, settings: &Settings, advice: &Advice, startup: Duration) {
         self.lasting = advice.lasting;
-        if advice.is_earned {
-            self.recent.record(now, advice.lasting, Terms::new(settings, startup).gap());
+        if advice.earned > 0 {
+            self.recent.record(now, advice.earned, Terms::new(settings, startup).gap());
         }
     }
 }

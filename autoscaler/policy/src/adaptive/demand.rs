@@ -24,13 +24,16 @@ pub(super) struct Demand {
     pub(super) backlog: f64,
     /// The requests that came in.
     pub(super) arrivals: f64,
-    in_flight: f64,
+    /// The load as it was measured.
+    pub(super) in_flight: f64,
     /// Fading sums of the seconds that slots were busy, and of the requests that came and finished.
     busy: f64,
     counted: f64,
     finished: f64,
     /// For this many more seconds, requests that had to wait still swell those in flight.
     delayed_for: f64,
+    /// How long the present or last backlog has lasted, which no request has waited longer than.
+    queued_for: f64,
     /// Whether requests have been seen to finish while none waited.
     proven: bool,
 }
@@ -55,7 +58,7 @@ impl Demand {
     pub(super) fn after(&self, sample: Sample, ready: u32, settings: &Settings) -> Self {
         let Sample { concurrency: in_flight, rps: arrivals, .. } = sample;
         if settings.metric == ScalingMetric::Rps {
-            return Self { load: arrivals, arrivals, ..Self::default() };
+            return Self { load: arrivals, in_flight: arrivals, arrivals, ..Self::default() };
         }
         let slots = match settings.container_concurrency {
             Some(limit) => f64::from(ready) * f64::from(limit),
@@ -63,7 +66,8 @@ impl Demand {
             None => f64::INFINITY,
         };
         let (busy, growth) = (in_flight.min(slots), in_flight - self.in_flight);
-        // Concurrency is a mean over its second, so it grows by the arrivals of two half seconds.
+        // Concurrency is a mean over its second, so its growth spans the halves of two seconds.
+        let was_busy = self.in_flight - self.backlog;
         let finished = if ready == 0 { 0.0 } else { arrivals.midpoint(self.arrivals) - growth };
         let kept = 1.0 - (arrivals / REQUESTS_REMEMBERED).min(1.0 / SECONDS_REMEMBERED);
         let mut next = Self {
@@ -71,12 +75,16 @@ impl Demand {
             backlog: in_flight - busy,
             arrivals,
             in_flight,
-            busy: self.busy * kept + busy,
+            busy: self.busy * kept + busy.midpoint(was_busy),
             counted: self.counted * kept + arrivals,
             finished: self.finished * kept + finished,
             delayed_for: (self.delayed_for - 1.0).max(0.0),
+            queued_for: self.queued_for,
             proven: self.proven,
         };
+        if next.backlog > 0.0 {
+            next.queued_for = if self.backlog > 0.0 { self.queued_for + 1.0 } else { 1.0 };
+        }
         if let Some(service_time) = next.service_time() {
             next.proven |= next.backlog == 0.0;
             if next.backlog > 0.0 {
@@ -85,6 +93,8 @@ impl Demand {
             // Growth that no counted arrival explains is taken at face value.
             let unexplained = (growth - arrivals - self.arrivals).max(0.0);
             let modelled = approach(self.load, arrivals, service_time, 1.0) + unexplained;
+            // A short wait cannot account for many long requests, whatever the mean suggests.
+            let modelled = modelled.max(in_flight * (-next.queued_for / service_time).exp());
             if next.delayed_for > 0.0 && modelled < in_flight {
                 next.load = modelled;
             }

@@ -65,8 +65,10 @@ pub(crate) struct Adaptive {
     unit: Option<(ScalingMetric, f64)>,
     /// The newest second, which may still be filling, and the pods that were ready in it.
     open: Option<(Sample, u32)>,
-    /// The first second that has not been added to the three below.
+    /// The first second that has not been added to what follows.
     next: u32,
+    /// The seconds on end without any load, up to [`SETTLING_SECONDS`].
+    quiet: u32,
     demand: Demand,
     trend: Trend,
     reserve: Reserve,
@@ -112,13 +114,11 @@ impl Adaptive {
             self.add(open, ready, settings, &terms);
         }
         if is_silent || self.demand.load == 0.0 {
-            let silence = ended.saturating_sub(self.next);
-            for _ in 0..silence.min(SETTLING_SECONDS) {
+            while self.next < ended && self.quiet < SETTLING_SECONDS {
                 self.add(Sample::default(), seen.ready, settings, &terms);
             }
-            if silence > SETTLING_SECONDS {
-                self.trend = Trend::at(0.0, 0.0);
-                self.reserve.rest(silence - SETTLING_SECONDS, &terms);
+            if self.next < ended {
+                self.rest(ended - self.next, &terms);
             }
         }
         self.next = self.next.max(ended);
@@ -128,6 +128,11 @@ impl Adaptive {
     }
 
     fn add(&mut self, sample: Sample, ready: u32, settings: &Settings, terms: &Terms) {
+        let is_quiet = sample.concurrency == 0.0 && sample.rps == 0.0;
+        if is_quiet && self.quiet >= SETTLING_SECONDS {
+            return self.rest(1, terms);
+        }
+        self.quiet = if is_quiet { self.quiet + 1 } else { 0 };
         self.demand = self.demand.after(sample, ready, settings);
         self.trend = self.trend.after(&self.demand, terms.window);
         if !self.demand.is_guess() {
@@ -135,6 +140,12 @@ impl Adaptive {
             self.reserve.add(&self.demand, following.map_or(0, |(count, _)| count), terms);
         }
         self.next = self.next.saturating_add(1);
+    }
+
+    fn rest(&mut self, seconds: u32, terms: &Terms) {
+        self.trend = Trend::at(0.0, 0.0);
+        self.reserve.rest(seconds, terms);
+        self.next = self.next.saturating_add(seconds);
     }
 
     /// The demand and its trend. The open second reads low while it fills, so it counts only if it

@@ -72,7 +72,7 @@ impl Reserve {
     pub(super) fn rest(&mut self, seconds: u32, terms: &Terms) {
         let kept = (1.0 - 1.0 / terms.memory).powf(seconds.into());
         let (kept, idle) = (kept as f32, ((1.0 - kept) * terms.memory) as f32);
-        (self.seconds, self.fewest) = (self.seconds * kept + idle, [0; PARTS]);
+        (self.seconds, self.fewest, self.filled) = (self.seconds * kept + idle, [0; PARTS], 0);
         for rung in &mut self.rungs {
             let cost = rung.cost * kept + rung.pods as f32 * terms.slots as f32 * idle;
             *rung = Rung { pods: rung.pods, cost: cost.min(f32::MAX), ..Rung::default() };

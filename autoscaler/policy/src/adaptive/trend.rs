@@ -13,6 +13,8 @@ const QUICK_SECONDS: f64 = 8.0;
 const DRIFT_ERRORS: f64 = 2.5;
 /// A rise is taken to go on for this many times as long as it has lasted.
 const FORESIGHT: f64 = 3.0;
+/// After this many seconds, the load says more about a rise than the arrivals do.
+const LONGEST_RISE: f64 = 20.0;
 /// Noise is measured over this many stable windows.
 const NOISE_WINDOWS: f64 = 2.0;
 
@@ -104,8 +106,11 @@ impl Trend {
     /// The load to provide for. After a rise the load takes about three service times to settle, and
     /// until then this is where the arrivals are taking it.
     pub(super) fn level(&self, demand: &Demand) -> f64 {
-        let rising = demand.service_time().filter(|time| self.rose_within(3.0 * time + 2.0));
-        let ahead = rising.map(|time| approach(demand.load, self.arrivals.value, time, FORESIGHT * self.age));
+        let rising =
+            demand.service_time().filter(|time| self.rose_within((3.0 * time + 2.0).min(LONGEST_RISE)));
+        // If the latest second falls short by more than noise, it was a batch and is over.
+        let rate = self.arrivals.value.min(demand.arrivals + 2.0 * demand.arrivals.sqrt());
+        let ahead = rising.map(|time| approach(demand.load, rate, time, FORESIGHT * self.age));
         self.load.value.max(ahead.unwrap_or(0.0))
     }
 

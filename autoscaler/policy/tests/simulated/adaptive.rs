@@ -100,6 +100,22 @@ fn a_backlog_is_not_taken_for_demand() {
 }
 
 #[test]
+fn a_batch_of_long_requests_keeps_its_pods_until_it_is_done() {
+    let mut world =
+        World::revision(Settings { container_concurrency: Some(10), utilization: 0.7, ..adaptive() });
+    // Each takes a minute.
+    world.rps = 0.1;
+    let mut world = world.settled(6.0).settled(6.0);
+    (world.load, world.rps) = (46.0, 40.0);
+    world.run(1);
+    world.rps = 0.0;
+    world.run(30);
+    // The mean would have most of them finished by now, but they are still there.
+    world.run(200);
+    assert!(world.counts().iter().all(|count| (6..=7).contains(count)), "{:?}", world.counts());
+}
+
+#[test]
 fn ready_pods_stay_across_a_short_gap_and_go_in_a_long_one() {
     let mut world = limited(adaptive(), 80.0);
     (world.load, world.rps) = (0.0, 0.0);
