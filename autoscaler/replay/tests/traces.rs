@@ -20,6 +20,8 @@ fn every_way_to_save_a_trace_gives_the_same_requests() {
     let files = [
         "timestamp,duration\n0,0.25\n1.5,2\n61,1250",
         "\u{feff}Timestamp,DURATION\r\n61,1250\r\n\r\n0,.25\r\n,\r\n1.5,2\r\n",
+        "timestamp,duration\n0.0,\"0,25\"\n1.5,2\n61,1250\n",
+        "// one day\n{\"ts\":0,\"duration\":0.25}\n{\"ts\":1.5,\"duration\":2}\n{\"ts\":61,\"duration\":1250}\n",
         "timestamp,duration\r0,0.25\r1.5,2\r61,1.25e3\r",
         "sep=;\nExport of Monday;\n\nDuration;Note;Time\n0,25;\"a;\nb\";0\n2;;1,5\n1.250;;61\n",
         "# made by hand\n timestamp \t duration \n0\t0.25\n# later\n1.5\t2\n61\t1,250\n",
@@ -44,6 +46,10 @@ fn a_layout_picks_other_columns_and_derives_durations() {
     let (plain, millis) = (Layout::default, Duration::from_millis);
     let per_token = vec![("input tokens".into(), millis(1)), ("out".into(), millis(100))];
     let cases = [
+        (
+            "time,duration\n45246.5,0.25\n45246.5000173611,2\n45246.5007060185,1250\n",
+            Layout { time_unit: Some(Unit::Days), ..plain() },
+        ),
         ("end,duration\n0.25,0.25\n3.5,2\n1311,1250\n", Layout { end_column: name("END"), ..plain() }),
         (
             "a,b\n0,0.25\n1.5,3.5\n61,1311\n",
@@ -106,7 +112,10 @@ fn what_is_ambiguous_or_wrong_is_named_with_its_line() {
         ("timestamp,duration\n0,1e9\n", "line 2: the request takes more than a day"),
         ("timestamp,duration\n0,1,5\n", "line 2: it has 3 fields, and the header has 2"),
         ("timestamp;duration\n0;1,234\n", "line 2: \"1,234\" in \"duration\" has a comma that may mark"),
-        ("timestamp;duration\n0;1,5\n1;2.5\n", "line 3: \"2.5\" in \"duration\" has another decimal mark"),
+        ("timestamp;duration\n0;1,5\n2.5;1,250\n", "line 3: \"1,250\" in \"duration\" has a comma that may"),
+        ("time;duration;count\n0;1;4.808\n", "line 2: \"4.808\" in \"count\" has a point that may mark"),
+        ("app,time,duration\ntotal,1,1\nb,2,1\nTotal,3,2\n,,\n", "line 4: it is a row of totals"),
+        ("time,duration\n45246.5,1\n45246.75,1\n", "may be seconds or a spreadsheet's dates"),
         (
             "timestamp,duration\n01/02/2024 10:00,1\n",
             "line 2: \"01/02/2024 10:00\" in \"timestamp\" may have its day",

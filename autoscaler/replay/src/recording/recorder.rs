@@ -12,7 +12,7 @@ use super::{
 use crate::windows::{LATE_SECONDS, Reading, Second, Series, Shape, Windows};
 
 /// A part ends after this long, or at this size. The last full part and the open one are kept.
-const PART_SPAN: Duration = Duration::from_secs(300);
+const PART_SPAN: Duration = Duration::from_secs(240);
 const PART_BYTES: usize = 8 << 10;
 
 /// One step of a live workload. `I` is whatever its settings were resolved from.
@@ -63,7 +63,7 @@ pub(super) struct Part<I> {
 
 impl<I> Part<I> {
     fn new(now: Time, policy: &Policy) -> Box<Self> {
-        let (checkpoint, log, notes) = (policy.clone(), Log::default(), Vec::new());
+        let (checkpoint, log, notes) = (policy.clone(), Log::default(), Vec::with_capacity(3));
         Box::new(Self { since: now, checkpoint, log, notes, steps: 0, size: 0, digest: Digest::default() })
     }
 
@@ -84,7 +84,7 @@ impl<I> Part<I> {
     }
 }
 
-/// The last five to ten minutes of one workload's steps, or less if they were very eventful.
+/// The last four to eight minutes of one workload's steps, or less if they were very eventful.
 #[derive(Debug)]
 pub struct Recorder<I> {
     pub(super) full: Option<Box<Part<I>>>,

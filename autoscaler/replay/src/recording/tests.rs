@@ -221,11 +221,11 @@ fn size(world: &World) -> (usize, usize) {
 }
 
 #[test]
-fn steady_load_keeps_ten_minutes_in_little_more_than_a_kilobyte() {
+fn steady_load_keeps_eight_minutes_in_a_kilobyte() {
     let world = steady(3599);
     let (bytes, notes) = size(&world);
-    assert!(bytes < 1200 && notes == 6 && size_of::<Note<Inputs>>() <= 48, "{bytes} bytes, {notes} notes");
-    assert!(Recording::read(world.file().as_bytes()).unwrap().seconds() > 590.0);
+    assert!(bytes < 1000 && notes == 6 && size_of::<Note<Inputs>>() <= 48, "{bytes} bytes, {notes} notes");
+    assert!(Recording::read(world.file().as_bytes()).unwrap().seconds() > 470.0);
 }
 
 #[test]

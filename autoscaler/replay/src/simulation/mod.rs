@@ -198,10 +198,13 @@ impl<'a> Run<'a> {
             self.pods.release(now, slot);
             self.in_flight.change(now, -1);
         }
+        // A pod that is asked for on a report, and takes whole seconds, turns ready on another. Live,
+        // the write takes a moment, so the report is always the first of the two.
+        if self.controller.as_mut().is_some_and(|it| it.poll(now, &self.in_flight, &self.pods)) {
+            self.step(now)?;
+        }
         let was_ready = self.pods.ready();
         self.pods.finish_starting(now);
-        let mut is_due = self.pods.ready() != was_ready;
-        is_due |= self.controller.as_mut().is_some_and(|it| it.poll(now, &self.in_flight, &self.pods));
         let mut arrivals = 0;
         while self.coming.0.is_some_and(|request| request.arrival <= now) {
             if self.waiting == 0 {
@@ -213,20 +216,25 @@ impl<'a> Run<'a> {
             arrivals += 1;
         }
         self.dispatch(now)?;
-        is_due |= self.controller.as_mut().is_some_and(|it| it.arrive(now, arrivals, self.waiting));
-
-        for _ in 0..MAX_STEPS_AT_ONCE {
-            let Some(controller) = self.controller.as_mut().filter(|_| is_due) else { break };
-            let before = self.pods.replicas();
-            if let Some(replicas) = controller.step(now, &self.pods) {
-                self.pods.scale(now, within_limit(replicas)?);
-            }
-            // The controller sees its own write come back, and steps again.
-            is_due = self.pods.replicas() != before;
+        let is_news = self.controller.as_mut().is_some_and(|it| it.arrive(now, arrivals, self.waiting));
+        if is_news || self.pods.ready() > was_ready {
+            self.step(now)?;
         }
         let is_cold = self.waiting > 0 && self.pods.ready() == 0;
         self.cold_starts += u64::from(is_cold && !self.is_cold);
         self.is_cold = is_cold;
+        Ok(())
+    }
+
+    /// Steps the policy, and again whenever it sees its own write come back.
+    fn step(&mut self, now: Micros) -> Result<(), SimulationError> {
+        let Some(controller) = &mut self.controller else { return Ok(()) };
+        for _ in 0..MAX_STEPS_AT_ONCE {
+            match controller.step(now, &self.pods).filter(|&replicas| replicas != self.pods.replicas()) {
+                Some(replicas) => self.pods.scale(now, within_limit(replicas)?),
+                None => break,
+            }
+        }
         Ok(())
     }
 

@@ -45,6 +45,8 @@ pub enum Unit {
     Seconds,
     /// Minutes.
     Minutes,
+    /// Days, in which spreadsheets count dates.
+    Days,
 }
 
 impl Unit {
@@ -55,6 +57,7 @@ impl Unit {
             Self::Millis => 1_000_000,
             Self::Seconds => 1_000_000_000,
             Self::Minutes => 60_000_000_000,
+            Self::Days => 86_400_000_000_000,
         }
     }
 
@@ -73,7 +76,8 @@ impl FromStr for Unit {
             "ms" | "msec" | "millis" | "milliseconds" => Ok(Self::Millis),
             "s" | "sec" | "secs" | "seconds" => Ok(Self::Seconds),
             "min" | "minutes" => Ok(Self::Minutes),
-            _ => Err("must be ns, us, ms, s or min"),
+            "days" => Ok(Self::Days),
+            _ => Err("must be ns, us, ms, s, min or days"),
         }
     }
 }

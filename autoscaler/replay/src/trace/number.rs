@@ -46,10 +46,9 @@ pub(super) fn plain(text: &str, decimal: Option<Decimal>) -> Result<Cow<'_, str>
     let (whole, fraction) = text.split_once(mark).map_or((text, None), |(whole, rest)| (whole, Some(rest)));
     let is_grouper = |c: char| c == grouper || SPACERS.contains(&c);
     if whole.contains(is_grouper) && !is_grouped(whole, is_grouper) {
-        return match evidence(text) {
-            Some(_) => Err("has another decimal mark than the numbers before it"),
-            None => Err("is not a number"),
-        };
+        // A number such as 0,25 reads only one way, whatever the others use.
+        let own = evidence(text).filter(|&own| Some(own) != decimal).ok_or("is not a number")?;
+        return plain(text, Some(own));
     }
     let whole = whole.replace(is_grouper, "");
     Ok(fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}")).into())
@@ -57,6 +56,11 @@ pub(super) fn plain(text: &str, decimal: Option<Decimal>) -> Result<Cow<'_, str>
 
 pub(super) fn parse(text: &str, decimal: Option<Decimal>) -> Result<f64, &'static str> {
     plain(text, decimal)?.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("is not a number")
+}
+
+/// Whether the point in a count may mark thousands, as in 4.808.
+pub(super) fn is_doubtful_count(text: &str, decimal: Option<Decimal>) -> bool {
+    decimal.is_none() && text.contains('.') && is_grouped(text, |c| c == '.')
 }
 
 #[cfg(test)]
@@ -87,7 +91,7 @@ mod tests {
         assert_eq!(parse("1.234,5", Some(Comma)), Ok(1234.5));
         assert_eq!(parse("12\u{a0}345.5", None), Ok(12345.5));
         assert_eq!(parse("1,5E+03", Some(Comma)), Ok(1500.0));
-        assert!(parse("1,5", Some(Point)).is_err() && parse("1 5", None).is_err());
+        assert!(parse("1,5,0", Some(Point)).is_err() && parse("1 5", None).is_err());
         assert!(parse("1,234", None).is_err() && parse("NaN", None).is_err());
     }
 }

@@ -8,14 +8,14 @@ use super::{
     columns::{Column, Columns},
     micros, number, seconds,
     table::{Cells, Table, quoted},
-    time::Times,
+    time::{self, Times},
 };
 
 pub(super) fn read(text: &str, layout: &Layout) -> Result<Trace, TraceError> {
     let (table, columns) = Table::open(text, layout)?;
     let decimal = match layout.decimal {
-        None if table.may_have_commas() => decimal(&table, &columns)?,
-        given => given,
+        None if table.may_be_localized() => decimal(&table, &columns)?,
+        given => given.or(Some(Decimal::Point)),
     };
     let unit = columns.start.as_ref().or(columns.end.as_ref()).and_then(|column| column.unit);
     let times = Times::new(layout, unit, decimal).map_err(TraceError::Whole)?;
@@ -38,6 +38,10 @@ pub(super) fn read(text: &str, layout: &Layout) -> Result<Trace, TraceError> {
         rows.push(row);
         Ok(ControlFlow::Continue(()))
     })?;
+    if layout.time_unit.or(unit).is_none() && time::look_like_days(earliest, latest) {
+        let cause = "its times may be seconds or a spreadsheet's dates; say which with --time-unit s or days";
+        return Err(TraceError::Whole(cause.into()));
+    }
     if columns.count.is_none() || rows.is_empty() {
         return Trace::new(rows, 0, layout.spread);
     }
@@ -63,14 +67,16 @@ pub(super) fn read(text: &str, layout: &Layout) -> Result<Trace, TraceError> {
     Trace::new(rows, interval, layout.spread)
 }
 
-/// The decimal mark of the first number that can be read only one way.
+/// The decimal mark, if some numbers show it and none shows the other.
 fn decimal(table: &Table, columns: &Columns) -> Result<Option<Decimal>, TraceError> {
-    let mut found = None;
+    let (mut found, mut is_mixed) = (None, false);
     table.each(columns, |cells| {
-        found = columns.all().find_map(|column| number::evidence(cells(column.index)));
-        Ok(if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        for mark in columns.all().filter_map(|column| number::evidence(cells(column.index))) {
+            is_mixed |= *found.get_or_insert(mark) != mark;
+        }
+        Ok(if is_mixed { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     })?;
-    Ok(found)
+    Ok(found.filter(|_| !is_mixed))
 }
 
 /// The most common step between sorted rows, so that missing ones do not stretch the interval.
@@ -126,7 +132,7 @@ impl Reader<'_> {
             length += field(cells, column, |text| self.length(text, unit))?;
         }
         for (column, (_, each)) in columns.tokens.iter().zip(&layout.per_token) {
-            length += field(cells, column, |text| self.amount(text))? * each.as_nanos() as f64 / 1e3;
+            length += field(cells, column, |text| self.tally(text))? * each.as_nanos() as f64 / 1e3;
         }
         if let Some((start, end)) = start.zip(end) {
             length = (end - start) as f64;
@@ -142,6 +148,16 @@ impl Reader<'_> {
         if amount < 0.0 { Err("is negative") } else { Ok(amount) }
     }
 
+    /// A number of tokens or requests.
+    fn tally(&self, text: &str) -> Result<f64, &'static str> {
+        if number::is_doubtful_count(text, self.decimal) {
+            return Err(
+                "has a point that may mark decimals or thousands; say which with --decimal point or comma",
+            );
+        }
+        self.amount(text)
+    }
+
     /// Microseconds, from a number that may have a unit of its own, as in 250ms.
     fn length(&self, text: &str, unit: Unit) -> Result<f64, &'static str> {
         let digits = text.trim_end_matches(char::is_alphabetic);
@@ -154,7 +170,7 @@ impl Reader<'_> {
 
     /// Monitoring systems interpolate, so a count may have a fraction, which is rounded.
     fn count(&self, text: &str) -> Result<u32, &'static str> {
-        let count = self.amount(text)?.round();
+        let count = self.tally(text)?.round();
         if count > MAX_REQUESTS as f64 {
             Err("is more than a whole trace may have")
         } else {

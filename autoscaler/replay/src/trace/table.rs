@@ -13,6 +13,8 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How far down the header may be, under titles and notes.
 const HEADER_ROWS: usize = 50;
 const HEADER_BYTES: usize = 1 << 20;
+/// What a spreadsheet calls its last row.
+const TOTALS: [&str; 4] = ["total", "totals", "grandtotal", "sum"];
 const QUOTED_CHARS: usize = 60;
 
 /// The start of a text from the file, for a message.
@@ -40,9 +42,10 @@ pub(super) struct Table<'a> {
 impl<'a> Table<'a> {
     pub(super) fn open(text: &'a str, layout: &Layout) -> Result<(Self, Columns), TraceError> {
         let mut table = Self { text, delimiter: None, names: Vec::new(), header: 0 };
-        let content = text.trim_start();
+        let notes = text.split_inclusive(['\n', '\r']).take_while(|line| is_blank_or_note(line));
+        let content = text[notes.map(str::len).sum()..].trim_start();
         match content.chars().next() {
-            None => return Err(TraceError::Whole("the file is empty".into())),
+            None if text.trim().is_empty() => return Err(TraceError::Whole("the file is empty".into())),
             _ if content.bytes().take(1024).any(|byte| byte == 0) => {
                 return Err(TraceError::Whole(
                     "this is not CSV or JSON Lines; unpack or export it first".into(),
@@ -57,7 +60,7 @@ impl<'a> Table<'a> {
                 let first = object(content.split(['\n', '\r']).next().unwrap_or_default());
                 table.names = first.map_err(|cause| table.blame(table.header, cause))?.into_keys().collect();
             }
-            Some(_) => table.find_header(layout),
+            _ => table.find_header(layout),
         }
         let columns =
             Columns::find(&table.names, layout).map_err(|cause| table.blame(table.header, cause))?;
@@ -84,9 +87,12 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// Whether a number in it can have a comma.
-    pub(super) fn may_have_commas(&self) -> bool {
-        self.delimiter.is_some_and(|delimiter| delimiter != b',') || self.text.contains('"')
+    /// Whether its numbers may be written in the way of some country.
+    pub(super) fn may_be_localized(&self) -> bool {
+        let is_comma_in_number =
+            |it: &[u8]| it[1] == b',' && it[0].is_ascii_digit() && it[2].is_ascii_digit();
+        self.delimiter.is_some_and(|delimiter| delimiter != b',')
+            || (self.text.contains('"') && self.text.as_bytes().windows(3).any(is_comma_in_number))
     }
 
     /// The error for the row that starts at byte `at`, or after the line ends there.
@@ -114,13 +120,18 @@ impl<'a> Table<'a> {
             let at = self.header + row.position().map_or(0, |at| at.byte() as usize);
             // Files that were joined repeat their header.
             let is_header = row.iter().map(cell).eq(self.names.iter().map(String::as_str));
-            let is_comment = row.len() < self.names.len() && row.as_slice().starts_with('#');
+            let is_comment = row.len() < self.names.len() && is_blank_or_note(row.as_slice());
             if is_header || is_comment || row.iter().all(|it| cell(it).is_empty()) {
                 continue;
             }
             if row.iter().skip(self.names.len()).any(|it| !cell(it).is_empty()) {
                 let cause = format!("it has {} fields, and the header has {}", row.len(), self.names.len());
                 return Err(self.blame(at, cause));
+            }
+            let rest = self.text.get(self.header + reader.position().byte() as usize..).unwrap_or_default();
+            let is_last = || rest.bytes().all(|byte| !byte.is_ascii_alphanumeric());
+            if row.get(0).is_some_and(|first| is_last() && TOTALS.contains(&&*folded(first))) {
+                return Err(self.blame(at, "it is a row of totals; remove it".into()));
             }
             let cells = |index| row.get(index).map_or("", cell);
             if visit(&cells).map_err(|cause| self.blame(at, cause))?.is_break() {
@@ -139,7 +150,7 @@ impl<'a> Table<'a> {
         for line in self.text.split_inclusive(['\n', '\r']) {
             let at = end;
             end += line.len();
-            if cell(line).is_empty() {
+            if is_blank_or_note(line) {
                 continue;
             }
             let object = object(cell(line)).map_err(|cause| self.blame(at, cause))?;
@@ -149,7 +160,8 @@ impl<'a> Table<'a> {
                     object.get(&column.name).or_else(|| Some(alike()?.1)).map_or("null", |raw| raw.get());
                 values[column.index] = match raw {
                     "null" => "".into(),
-                    _ if raw.starts_with('"') => {
+                    // Unless it has escapes, a string needs only its quotes taken off, as any cell.
+                    _ if raw.starts_with('"') && raw.contains('\\') => {
                         serde_json::from_str::<String>(raw).unwrap_or_default().into()
                     }
                     _ => raw.into(),
@@ -170,6 +182,11 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes())
+}
+
+fn is_blank_or_note(line: &str) -> bool {
+    let line = cell(line);
+    line.is_empty() || ["#", "//", "```"].iter().any(|mark| line.starts_with(mark))
 }
 
 /// A cell's content. The reader leaves the quotes on one that has a space before them.

@@ -1,14 +1,16 @@
 //! Times as numbers or dates.
 
+use std::{borrow::Cow, ops::Range};
+
 use chrono::{
     DateTime, NaiveDate, NaiveDateTime, NaiveTime,
     format::{Item, Parsed, StrftimeItems},
 };
 
-use super::{Decimal, Layout, Unit, number};
+use super::{DAY, Decimal, Layout, MAX_SPAN, Unit, number};
 
 /// What is tried after RFC 3339. In none of them can day and month be mistaken for each other.
-const FORMATS: [&str; 14] = [
+const FORMATS: [&str; 16] = [
     "%Y-%m-%d %H:%M:%S%.f",
     "%Y-%m-%dT%H:%M:%S%.f",
     "%Y-%m-%d %H:%M:%S%.f %#z",
@@ -22,6 +24,8 @@ const FORMATS: [&str; 14] = [
     "%Y/%m/%d %H:%M",
     "%d.%m.%Y %H:%M:%S%.f",
     "%d.%m.%Y %H:%M",
+    "%d %b %Y %H:%M:%S%.f",
+    "%d-%b-%Y %H:%M:%S%.f",
     "%d/%b/%Y:%H:%M:%S %z",
 ];
 /// The year 2100, in seconds. The windows count seconds in 32 bits.
@@ -30,6 +34,17 @@ const LATEST: i128 = 4_102_444_800;
 pub(super) fn in_range(micros: i128) -> Result<i64, String> {
     let valid = i64::try_from(micros).ok().filter(|_| (-LATEST..LATEST).contains(&(micros / 1_000_000)));
     valid.ok_or_else(|| "is out of range; if it is not in seconds, give --time-unit".into())
+}
+
+/// Spreadsheets count days, and these are the years 2010 to 2049.
+const SPREADSHEET_DAYS: Range<f64> = 40_179.0..54_789.0;
+/// Their day of the Unix epoch.
+const SPREADSHEET_EPOCH: f64 = 25_569.0;
+
+/// Whether times that were read as seconds would make a trace of a spreadsheet's days as well.
+pub(super) fn look_like_days(earliest: i64, latest: i64) -> bool {
+    let [earliest, latest] = [earliest, latest].map(|micros| micros as f64 / 1e6);
+    SPREADSHEET_DAYS.contains(&earliest) && earliest < latest && latest - earliest < (MAX_SPAN / DAY) as f64
 }
 
 /// Reads the times of one column.
@@ -60,7 +75,7 @@ impl Times {
 
     /// Microseconds since the Unix epoch, or since whatever the numbers count from.
     pub(super) fn parse(&mut self, text: &str) -> Result<i64, String> {
-        let is_date = text.contains([':', '/']) || text.bytes().filter(|&byte| byte == b'-').count() > 1;
+        let is_date = text.contains(':') || text.bytes().filter(|byte| b"-/".contains(byte)).count() > 1;
         let nanos = if is_date || self.has_own_format { self.date(text)? } else { self.number(text)? };
         in_range(nanos.saturating_add(500).div_euclid(1000))
     }
@@ -76,6 +91,11 @@ impl Times {
             1e11.. => Unit::Millis,
             _ => Unit::Seconds,
         });
+        if unit == Unit::Days {
+            // Fifteen digits of days end at about a millisecond.
+            let days = if SPREADSHEET_DAYS.contains(&value) { value - SPREADSHEET_EPOCH } else { value };
+            return Ok(i128::from((days * 86_400e3).round() as i64) * 1_000_000);
+        }
         // The whole part is taken as an integer, since a float would round 19 digits.
         let (whole, fraction) =
             text.parse::<i64>().map_or((value.trunc() as i64, value.fract()), |it| (it, 0.0));
@@ -103,10 +123,10 @@ impl Times {
     }
 
     fn by_format(&mut self, text: &str) -> Option<(NaiveDateTime, bool)> {
-        let text = match self.has_own_format {
-            true => text.to_owned(),
-            // ISO 8601 allows a decimal comma, and databases write the zone as a word.
-            false => text.replacen(',', ".", 1).replacen("+0000 UTC", "Z", 1).replacen("UTC", "Z", 1),
+        // ISO 8601 allows a decimal comma, and databases write the zone as a word.
+        let text: Cow<str> = match !self.has_own_format && text.contains([',', 'U']) {
+            true => text.replacen(',', ".", 1).replacen("+0000 UTC", "Z", 1).replacen("UTC", "Z", 1).into(),
+            false => text.into(),
         };
         let (index, found) = self.formats.iter().enumerate().find_map(|(index, items)| {
             let mut parsed = Parsed::new();

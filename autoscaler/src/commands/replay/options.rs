@@ -66,7 +66,7 @@ pub(super) struct Columns {
     /// The column of the times at which requests ended
     #[arg(long, value_name = "NAME", conflicts_with = "count_column")]
     end_column: Option<String>,
-    /// The unit of times that are numbers: ns, us, ms, s or min [default: s, or by a Unix time's size]
+    /// The unit of times that are numbers: ns, us, ms, s, min or days [default: s, or by a Unix time's size]
     #[arg(long, value_name = "UNIT")]
     time_unit: Option<Unit>,
     /// The form of times that are not ISO 8601, such as '%d/%m/%Y %H:%M:%S'

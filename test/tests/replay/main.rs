@@ -1,0 +1,14 @@
+//! `bellows replay` against the live system: recordings, and the same trace through both.
+
+mod long;
+mod recording;
+
+use anyhow::Result;
+use bellows_test::Profile;
+use serde_json::Value;
+
+/// The lines of `bellows replay -o json`.
+async fn replay(arguments: &[&str]) -> Result<Vec<Value>> {
+    let output = Profile::Debug.output(&[&["replay", "-o", "json"], arguments].concat()).await?;
+    Ok(output.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+}
