@@ -61,8 +61,7 @@ impl ActivatorLaunch<'_> {
             .env_remove("HTTPS_PROXY")
             .env_remove("https_proxy")
             .env("KUBECONFIG", &user.kubeconfig)
-            .env("SYSTEM_NAMESPACE", &self.system_namespace)
-            .env("POD_NAME", &name);
+            .env("SYSTEM_NAMESPACE", &self.system_namespace);
         let process =
             Process::spawn(&name, &mut command, Some(self.plane.dir().join(format!("{name}.log"))))?;
         let (address, http) = ((ip, PORT).into(), web::http_client()?);

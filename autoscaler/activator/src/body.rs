@@ -1,4 +1,4 @@
-//! A response's body, which keeps its request counted until it has ended.
+//! Bodies, which keep their request counted until they have ended.
 
 use std::{
     pin::Pin,
@@ -10,19 +10,51 @@ use bytes::Bytes;
 use hyper::body::{Body as _, Frame, Incoming, SizeHint};
 
 use crate::{
-    connection::Busy,
+    connection::{Busy, Client},
     gate::{Pod, Visit},
     peers::Other,
     upstream::Connection,
 };
 
 /// Who answers a request.
+#[expect(dead_code, reason = "each visit is held for its drop")]
 pub(crate) enum Source {
-    Pod(Arc<Pod>, #[expect(dead_code, reason = "held for its drop")] Visit),
-    Peer(Arc<Other>),
+    Pod(Arc<Pod>, Visit),
+    Peer(Arc<Other>, Visit),
 }
 
-/// Passes each frame on as it comes, trailers included.
+/// A request's body. It may outlast the response, and keeps its connection from counting as idle.
+pub(crate) struct Upload {
+    frames: Incoming,
+    _busy: Option<Busy>,
+}
+
+impl Upload {
+    pub(crate) fn new(frames: Incoming, client: &Arc<Client>) -> Self {
+        Self { _busy: (!frames.is_end_stream()).then(|| Busy::new(client)), frames }
+    }
+}
+
+impl hyper::body::Body for Upload {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Next>> {
+        Pin::new(&mut self.frames).poll_frame(context)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.frames.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.frames.size_hint()
+    }
+}
+
+type Next = Result<Frame<Bytes>, hyper::Error>;
+
+/// A response's body. It passes each frame on as it comes, trailers included.
 #[derive(Default)]
 pub(crate) struct Body {
     text: Option<Bytes>,
@@ -42,7 +74,8 @@ impl Body {
         Self { text: Some(text.into()), ..Self::default() }
     }
 
-    pub(crate) fn stream(frames: Incoming, connection: Option<Connection>, source: Source) -> Self {
+    pub(crate) fn stream(frames: Incoming, connection: Connection, source: Source) -> Self {
+        let connection = Some(connection);
         Self { stream: Some(Stream { frames, connection, source, has_ended: false }), ..Self::default() }
     }
 }
@@ -51,10 +84,7 @@ impl hyper::body::Body for Body {
     type Data = Bytes;
     type Error = hyper::Error;
 
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, hyper::Error>>> {
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Next>> {
         let Some(stream) = &mut self.stream else {
             return Poll::Ready(self.text.take().map(Frame::data).map(Ok));
         };
@@ -79,7 +109,7 @@ impl Drop for Stream {
         let is_whole = self.has_ended || self.frames.is_end_stream();
         match (self.connection.take().filter(|_| is_whole), &self.source) {
             (Some(connection), Source::Pod(pod, _)) => pod.upstream.keep(connection),
-            (Some(connection), Source::Peer(peer)) => peer.upstream.keep(connection),
+            (Some(connection), Source::Peer(peer, _)) => peer.upstream.keep(connection),
             (None, _) => {}
         }
     }

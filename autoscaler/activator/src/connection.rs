@@ -2,18 +2,21 @@
 
 use std::{
     convert::Infallible,
+    future::poll_fn,
     net::IpAddr,
-    pin::{Pin, pin},
+    pin::Pin,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
+    task::Poll,
     time::Duration,
 };
 
-use futures::FutureExt;
-use http::HeaderValue;
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+use http::{HeaderValue, Request};
 use hyper::{
+    body::Incoming,
     server::conn::{http1, http2},
     service::service_fn,
 };
@@ -24,13 +27,13 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use crate::{Shared, proxy, socket::Socket};
+use crate::{Shared, body::Upload, proxy, room::MAX_UNREAD_BYTES, socket::Socket};
 
 /// The requests that one HTTP/2 connection may have open.
 const MAX_STREAMS: u32 = 1000;
-/// Small enough that the connection's window holds all streams' at once. Otherwise the unread
-/// bodies of held requests would stall those of other workloads behind the same Ingress.
-const STREAM_WINDOW: u32 = 128 << 10;
+/// How long a closing connection is read on. Closed with bytes unread, it would be reset, and a
+/// client that is still sending would lose the answer.
+const LINGER: Duration = Duration::from_secs(2);
 
 /// Lives as long as the connection or anything that came of it, such as a WebSocket.
 pub(crate) struct Client {
@@ -48,6 +51,11 @@ pub(crate) struct Client {
 pub(crate) struct Busy(Arc<Client>);
 
 impl Busy {
+    pub(crate) fn new(client: &Arc<Client>) -> Self {
+        client.begun.fetch_add(1, Relaxed);
+        Self(client.clone())
+    }
+
     pub(crate) fn client(&self) -> &Client {
         &self.0
     }
@@ -75,24 +83,31 @@ pub(crate) async fn serve(
     let (begun, ended) = Default::default();
     let client = Arc::new(Client { shared, address, socket: socket.clone(), begun, ended, _permit: permit });
     let owner = client.clone();
-    let service = service_fn(move |request| {
-        owner.begun.fetch_add(1, Relaxed);
-        proxy::handle(Busy(owner.clone()), Box::new(request)).map(Ok::<_, Infallible>)
+    let service = service_fn(move |request: Request<Incoming>| {
+        let request = Box::new(request.map(|frames| Upload::new(frames, &owner)));
+        proxy::handle(Busy::new(&owner), request).map(Ok::<_, Infallible>)
     });
     if start[..length] == *b"PRI " {
         let mut builder = http2::Builder::new(TokioExecutor::new());
         builder.max_header_list_size(limits.header_bytes).max_concurrent_streams(MAX_STREAMS);
-        builder.initial_stream_window_size(STREAM_WINDOW);
-        builder.initial_connection_window_size(STREAM_WINDOW * MAX_STREAMS);
+        // The connection's window holds all streams' at once. Otherwise the unread bodies of held
+        // requests would stall those of other workloads behind the same Ingress.
+        builder.initial_stream_window_size(MAX_UNREAD_BYTES);
+        builder.initial_connection_window_size(MAX_UNREAD_BYTES * MAX_STREAMS);
         let connection = Box::pin(builder.serve_connection(TokioIo::new(socket), service));
         client.drive(connection, |it| it.as_mut().graceful_shutdown(), None, closing).await;
     } else {
         let mut builder = http1::Builder::new();
-        builder.max_buf_size(limits.header_bytes as usize).writev(false);
+        // hyper would take a second buffer for each request just to notice that the client has left.
+        builder.max_buf_size(limits.header_bytes as usize).writev(false).half_close(true);
         let connection = Box::pin(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
         client
             .drive(connection, |it| it.as_mut().graceful_shutdown(), Some(limits.header_time), closing)
             .await;
+        // A tunnel goes on using the socket.
+        if !client.is_busy() {
+            let _ = Box::pin(timeout(LINGER, client.socket.clone().discard_the_rest())).await;
+        }
     }
 }
 
@@ -113,17 +128,29 @@ impl Client {
             }
         };
         // This polls `end` only when it was woken itself, and not with each read and write.
-        let mut end = futures::stream::FuturesUnordered::from_iter([end]);
+        let mut end = FuturesUnordered::from_iter([end]);
         tokio::select! {
             biased;
             _ = &mut connection => return,
-            Some(is_orderly) = futures::StreamExt::next(&mut end) => if !is_orderly { return },
+            () = self.desertion(), if header_time.is_some() => return,
+            Some(is_orderly) = end.next() => if !is_orderly { return },
         }
         finish(&mut connection);
         tokio::select! {
+            biased;
             _ = connection => {}
-            _ = pin!(self.lapse(limits.header_time, None)) => {}
+            () = self.desertion(), if header_time.is_some() => {}
+            _ = self.lapse(limits.header_time, None) => {}
         }
+    }
+
+    /// Ends when an HTTP/1 client closes its side while a request is open.
+    fn desertion(&self) -> impl Future<Output = ()> {
+        poll_fn(|context| if self.is_busy() { self.socket.poll_end(context) } else { Poll::Pending })
+    }
+
+    fn is_busy(&self) -> bool {
+        self.begun.load(Relaxed) != self.ended.load(Relaxed)
     }
 
     /// Ends when no request has been open for `idle_time`, or with true when a head has been
@@ -135,7 +162,7 @@ impl Client {
         loop {
             sleep(step).await;
             let (now, before) = (Instant::now(), std::mem::replace(&mut begun, self.begun.load(Relaxed)));
-            if begun != before || begun != self.ended.load(Relaxed) {
+            if begun != before || self.is_busy() {
                 (idle_since, head_since) = (now, None);
             } else if let Some(limit) = header_time.filter(|_| self.socket.has_read()) {
                 if now >= *head_since.get_or_insert(now) + limit {

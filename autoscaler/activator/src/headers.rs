@@ -39,6 +39,11 @@ fn has_token(headers: &HeaderMap, name: HeaderName, wanted: &str) -> bool {
     tokens(headers, name).any(|token| token.eq_ignore_ascii_case(wanted.as_bytes()))
 }
 
+/// Whether the body has a transfer coding other than `chunked`, which hyper would leave in place.
+pub(crate) fn has_other_coding(headers: &HeaderMap) -> bool {
+    tokens(headers, TRANSFER_ENCODING).any(|coding| !coding.eq_ignore_ascii_case(b"chunked"))
+}
+
 /// Removes the fields that concern only one connection.
 pub(crate) fn strip_hop_by_hop(headers: &mut HeaderMap) {
     let is_hop_by_hop = |name: &&HeaderName| {
@@ -98,6 +103,9 @@ pub(crate) fn take_over<B>(
     let headers = request.headers_mut();
     if tokens(headers, VIA).filter(|hop| hop.ends_with(b" bellows")).count() >= MAX_PASSES {
         return Err(Refusal::Loop);
+    }
+    if has_other_coding(headers) {
+        return Err(Refusal::Unsupported("a transfer coding other than chunked"));
     }
     let takes_trailers = has_token(headers, TE, "trailers");
     strip_hop_by_hop(headers);

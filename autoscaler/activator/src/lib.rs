@@ -22,6 +22,7 @@ mod room;
 mod server;
 mod socket;
 mod table;
+mod tunnel;
 mod upstream;
 
 use std::{
@@ -44,6 +45,8 @@ pub struct Limits {
     pub held_in_all: usize,
     /// How long a request may be held.
     pub hold_time: Duration,
+    /// How long a request waits to see whether a pod goes that the autoscaler is about to remove.
+    pub settle_time: Duration,
     /// The size of a request's head, from 8 KiB up.
     pub header_bytes: u32,
     /// How long a request's head may take to arrive.
@@ -65,7 +68,7 @@ pub struct Backend {
     pub http2: bool,
     /// Whether there is any pod, ready or not. The workload is then reported on even while idle.
     pub is_awake: bool,
-    /// Whether the autoscaler wants no pod any more.
+    /// Whether the autoscaler is about to remove the last pod, or has.
     pub is_leaving: bool,
     /// Why no pod can be found, for the answer to a request that has waited in vain.
     pub problem: Option<&'static str>,
@@ -106,7 +109,7 @@ impl Activator {
         match (known, backend) {
             (Some(gate), Some(backend)) => gate.update(backend),
             (None, Some(backend)) => {
-                let gate = Gate::new(key, self.0.room.clone());
+                let gate = Gate::new(key, self.0.room.clone(), self.0.limits.settle_time);
                 gate.update(backend);
                 self.0.table.write().insert(gate);
             }

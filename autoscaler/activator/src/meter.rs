@@ -1,4 +1,7 @@
 //! A workload's load between two reports.
+//!
+//! A request that is passed to a peer is the peer's to count. It is reported here as proxied, which
+//! adds no load and still keeps the workload awake if the peer cannot report.
 
 use std::time::Duration;
 
@@ -7,12 +10,13 @@ use tokio::time::Instant;
 
 #[derive(Debug)]
 pub(crate) struct Meter {
-    in_flight: u32,
+    /// All requests, and those of them that were passed on; so is the next field.
+    in_flight: [u32; 2],
+    arrivals: [u32; 2],
     began: Instant,
     counted: Instant,
-    /// The requests in flight, and those of them that were held, summed over time.
-    areas: [Duration; 2],
-    arrivals: u32,
+    /// The requests in flight, passed on and held, each summed over time.
+    areas: [Duration; 3],
     /// Whether the autoscaler has last heard of no request.
     is_quiet: bool,
     has_news: bool,
@@ -20,52 +24,65 @@ pub(crate) struct Meter {
 
 impl Meter {
     pub(crate) fn new(now: Instant) -> Self {
-        let areas = [Duration::ZERO; 2];
-        Self { in_flight: 0, began: now, counted: now, areas, arrivals: 0, is_quiet: true, has_news: false }
+        let (in_flight, arrivals, areas) = Default::default();
+        Self { in_flight, arrivals, began: now, counted: now, areas, is_quiet: true, has_news: false }
     }
 
+    /// The requests in flight that were not passed on.
     pub(crate) fn in_flight(&self) -> u32 {
-        self.in_flight
+        self.in_flight[0] - self.in_flight[1]
     }
 
     /// Counts the time up to `now`, during which `held` requests waited. Call it before any change.
     pub(crate) fn advance(&mut self, now: Instant, held: usize) {
         let elapsed = now.saturating_duration_since(self.counted);
         self.counted = self.counted.max(now);
-        self.areas[0] += elapsed * self.in_flight;
-        self.areas[1] += elapsed * held as u32;
+        let [all, passed] = self.in_flight;
+        self.areas
+            .iter_mut()
+            .zip([all, passed, held as u32])
+            .for_each(|(area, count)| *area += elapsed * count);
     }
 
     /// Returns whether this is a first request, which cannot wait for the next report.
-    pub(crate) fn arrive(&mut self) -> bool {
-        self.in_flight += 1;
-        self.arrivals = self.arrivals.saturating_add(1);
+    pub(crate) fn arrive(&mut self, is_passed: bool) -> bool {
+        for index in 0..=usize::from(is_passed) {
+            self.in_flight[index] += 1;
+            self.arrivals[index] = self.arrivals[index].saturating_add(1);
+        }
         self.has_news |= self.is_quiet;
         std::mem::take(&mut self.is_quiet)
     }
 
-    pub(crate) fn leave(&mut self) {
-        self.in_flight -= 1;
+    pub(crate) fn leave(&mut self, was_passed: bool) {
+        (0..=usize::from(was_passed)).for_each(|index| self.in_flight[index] -= 1);
     }
 
     /// The report of a first request. One that found a pod may be over in a moment, so only held
     /// ones count as concurrency.
     pub(crate) fn news(&mut self, held: usize) -> Option<Stat> {
-        std::mem::take(&mut self.has_news).then(|| Stat {
-            concurrency: held as f64,
-            held_concurrency: held as f64,
-            requests: self.arrivals.max(1).into(),
-            ..Stat::default()
-        })
+        let ([requests, proxied_requests], held) = (self.arrivals.map(f64::from), held as f64);
+        let stat =
+            Stat { concurrency: held, held_concurrency: held, requests, proxied_requests, ..Stat::default() };
+        std::mem::take(&mut self.has_news).then_some(stat)
     }
 
     /// The averages since the last call: two requests of 250 ms in a second give 0.5 and 2.
     pub(crate) fn close(&mut self) -> Stat {
         let length = self.counted.saturating_duration_since(self.began).as_secs_f64().max(1e-3);
-        let [concurrency, held_concurrency] = self.areas.map(|area| area.as_secs_f64() / length);
-        let requests = f64::from(self.arrivals) / length.max(0.5);
-        let stat = Stat { concurrency, held_concurrency, requests, ..Stat::default() };
-        let is_quiet = !stat.is_busy() && self.in_flight == 0;
+        let [concurrency, proxied_concurrency, held_concurrency] =
+            self.areas.map(|it| it.as_secs_f64() / length);
+        // A period that was cut short must not turn one request into many a second.
+        let [requests, proxied_requests] = self.arrivals.map(|count| f64::from(count) / length.max(0.5));
+        let stat = Stat {
+            concurrency,
+            proxied_concurrency,
+            held_concurrency,
+            requests,
+            proxied_requests,
+            ..Stat::default()
+        };
+        let is_quiet = !stat.is_busy() && self.in_flight[0] == 0;
         *self = Self { in_flight: self.in_flight, is_quiet, ..Self::new(self.counted) };
         stat
     }
@@ -81,16 +98,17 @@ mod tests {
         let at = |millis| start + Duration::from_millis(millis);
         let mut meter = Meter::new(start);
         meter.advance(at(250), 0);
-        assert_eq!([meter.arrive(), meter.arrive()], [true, false]);
+        assert_eq!([meter.arrive(false), meter.arrive(true)], [true, false]);
         meter.advance(at(500), 1);
-        meter.leave();
+        meter.leave(false);
         meter.advance(at(1000), 0);
         let stat = meter.close();
         assert_eq!((stat.concurrency, stat.held_concurrency, stat.requests), (1.0, 0.25, 2.0));
+        assert_eq!((stat.proxied_concurrency, stat.proxied_requests), (0.75, 1.0));
 
-        meter.leave();
+        meter.leave(true);
         meter.advance(at(2000), 0);
         assert!(!meter.close().is_busy());
-        assert!(meter.arrive());
+        assert!(meter.arrive(false));
     }
 }

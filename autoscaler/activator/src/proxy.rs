@@ -6,23 +6,23 @@ use std::{
 };
 
 use http::{HeaderValue, Method, Request, Response, StatusCode, Version, header::CONNECTION, uri::Authority};
-use hyper::{body::Incoming, upgrade::OnUpgrade};
-use hyper_util::rt::TokioIo;
+use hyper::body::{Body as _, Incoming};
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
     Shared,
-    body::{Body, Source},
+    body::{Body, Source, Upload},
     connection::{Busy, Client},
     gate::{Gate, Turn, Visit},
     headers,
     metrics::Outcome,
-    peers::HOP,
+    peers::{HOP, Other},
     refusal::Refusal,
+    room, tunnel,
     upstream::{Connection, Failure},
 };
 
-/// How often to look whether the client of a held request has left. hyper notices that at once,
+/// How often to look whether the client of a held request has left. That is noticed at once,
 /// but not while a body waits to be read.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
@@ -38,10 +38,10 @@ struct Errand<'a> {
     held: Option<Instant>,
 }
 
-type Answer = (Response<Incoming>, Option<Connection>, Source);
+type Answer = (Response<Incoming>, Connection, Source);
 
-pub(crate) async fn handle(busy: Busy, mut request: Box<Request<Incoming>>) -> Response<Body> {
-    let (client, version) = (busy.client(), request.version());
+pub(crate) async fn handle(busy: Busy, mut request: Box<Request<Upload>>) -> Response<Body> {
+    let (client, version, is_head) = (busy.client(), request.version(), request.method() == Method::HEAD);
     let upgrade = headers::upgrade(request.headers()).filter(|_| version == Version::HTTP_11);
     let switch = upgrade.is_some().then(|| hyper::upgrade::on(&mut *request));
     let answer = match Errand::new(client, &mut request, upgrade) {
@@ -50,8 +50,9 @@ pub(crate) async fn handle(busy: Busy, mut request: Box<Request<Incoming>>) -> R
     };
     let mut response = match answer {
         Ok((response, _, source)) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
-            return tunnel(response, switch, source, busy);
+            return tunnel::open(response, switch, source, busy);
         }
+        Ok((response, ..)) if headers::has_other_coding(response.headers()) => Refusal::Unasked.response(),
         Ok((mut response, connection, source)) => {
             headers::strip_hop_by_hop(response.headers_mut());
             *response.version_mut() = version;
@@ -61,7 +62,7 @@ pub(crate) async fn handle(busy: Busy, mut request: Box<Request<Incoming>>) -> R
             if matches!(refusal, Refusal::NoHost | Refusal::UnknownHost) {
                 client.shared.totals.unrouted.inc();
             }
-            refusal.response()
+            refusal.response().map(|body| if is_head { Body::default() } else { body })
         }
     };
     if version != Version::HTTP_2 && client.shared.is_draining.load(Relaxed) {
@@ -71,37 +72,14 @@ pub(crate) async fn handle(busy: Busy, mut request: Box<Request<Incoming>>) -> R
     response
 }
 
-/// Joins the two connections once both have switched. The request is in flight until they close.
-fn tunnel(
-    mut response: Response<Incoming>,
-    near: Option<OnUpgrade>,
-    source: Source,
-    busy: Busy,
-) -> Response<Body> {
-    let Some((near, protocol)) = near.zip(headers::upgrade(response.headers())) else {
-        return Refusal::Unasked.response();
-    };
-    let far = hyper::upgrade::on(&mut response);
-    tokio::spawn(async move {
-        let _kept = (source, busy);
-        if let Ok((near, far)) = tokio::try_join!(near, far) {
-            // An error only says that one side has gone.
-            let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(near), &mut TokioIo::new(far)).await;
-        }
-    });
-    headers::strip_hop_by_hop(response.headers_mut());
-    headers::set_upgrade(response.headers_mut(), protocol);
-    response.map(|_| Body::default())
-}
-
 impl<'a> Errand<'a> {
     fn new(
         client: &'a Client,
-        request: &mut Request<Incoming>,
+        request: &mut Request<Upload>,
         upgrade: Option<HeaderValue>,
     ) -> Result<Self, Refusal> {
         if request.method() == Method::CONNECT {
-            return Err(Refusal::Connect);
+            return Err(Refusal::Unsupported("CONNECT"));
         }
         let (shared, authority) = (&*client.shared, headers::authority(request)?);
         let is_from_peer =
@@ -120,22 +98,14 @@ impl<'a> Errand<'a> {
         self.shared.table.read().find(lowered.as_deref().unwrap_or(host)).cloned().ok_or(Refusal::UnknownHost)
     }
 
-    async fn run(mut self, mut request: Box<Request<Incoming>>) -> Result<Answer, Refusal> {
+    async fn run(mut self, mut request: Box<Request<Upload>>) -> Result<Answer, Refusal> {
         let mut gate = self.gate()?;
         headers::address(&mut request, &self.authority, self.http2.unwrap_or_else(|| gate.speaks_http2()));
         loop {
             // A peer's request goes no further, in case the two disagree on who keeps the limit.
             let attempt = match self.shared.keeper(&gate).filter(|_| !std::mem::take(&mut self.is_from_peer))
             {
-                Some(peer) => {
-                    request.headers_mut().insert(HOP, peer.token.clone());
-                    let sent = Box::pin(peer.upstream.send(*request)).await;
-                    match sent {
-                        Err(Failure::Unsent(_)) => peer.pass_over(),
-                        _ => gate.counts.count(Outcome::Peer),
-                    }
-                    sent.map(|(response, connection)| (response, connection, Source::Peer(peer)))
-                }
+                Some(peer) => Box::pin(self.pass(gate, peer, request)).await,
                 None => self.visit(gate, request).await?,
             };
             request = match attempt {
@@ -148,16 +118,31 @@ impl<'a> Errand<'a> {
         }
     }
 
+    async fn pass(
+        &self,
+        gate: Arc<Gate>,
+        peer: Arc<Other>,
+        mut request: Box<Request<Upload>>,
+    ) -> Result<Answer, Failure> {
+        let mut visit = gate.pass();
+        self.shared.news.note(&visit);
+        request.headers_mut().insert(HOP, peer.token.clone());
+        let sent = peer.upstream.send(*request).await;
+        if matches!(sent, Err(Failure::Unsent(_))) {
+            peer.pass_over();
+            visit.outcome = None;
+        }
+        sent.map(|(response, connection)| (response, connection, Source::Peer(peer, visit)))
+    }
+
     /// Takes the request through `gate` to a pod. It comes back unsent if it has to be routed again.
     async fn visit(
         &mut self,
         gate: Arc<Gate>,
-        mut request: Box<Request<Incoming>>,
+        mut request: Box<Request<Upload>>,
     ) -> Result<Result<Answer, Failure>, Refusal> {
-        let (mut visit, mut turn, is_first) = gate.enter();
-        if is_first {
-            self.shared.news.push(visit.gate.clone());
-        }
+        let (mut visit, mut turn) = gate.enter(room::places(request.body().size_hint().exact()));
+        self.shared.news.note(&visit);
         loop {
             turn = match turn {
                 Turn::Wait => Box::pin(self.hold(&mut visit)).await?,

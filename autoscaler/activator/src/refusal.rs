@@ -16,8 +16,8 @@ pub(crate) enum Refusal {
     NoHost,
     #[error("no PodAutoscaler has this host in bellows-hosts")]
     UnknownHost,
-    #[error("the activator opens no tunnel for CONNECT")]
-    Connect,
+    #[error("{0} is not supported")]
+    Unsupported(&'static str),
     #[error("the request keeps coming back to the activator")]
     Loop,
     #[error("too many requests are waiting for this host")]
@@ -26,7 +26,7 @@ pub(crate) enum Refusal {
     TimedOut(Duration, Wait),
     #[error("the pod gave no valid response: {0}")]
     Broken(hyper::Error),
-    #[error("the pod switched protocols without being asked to")]
+    #[error("the pod answered in a protocol or transfer coding that it was not asked for")]
     Unasked,
     #[error("the client has left")]
     Left,
@@ -50,7 +50,7 @@ impl Refusal {
         match self {
             Self::NoHost | Self::Left => StatusCode::BAD_REQUEST,
             Self::UnknownHost => StatusCode::NOT_FOUND,
-            Self::Connect => StatusCode::NOT_IMPLEMENTED,
+            Self::Unsupported(_) => StatusCode::NOT_IMPLEMENTED,
             Self::Loop => StatusCode::LOOP_DETECTED,
             Self::Full => StatusCode::SERVICE_UNAVAILABLE,
             Self::TimedOut(..) => StatusCode::GATEWAY_TIMEOUT,

@@ -22,7 +22,10 @@ use tokio_tungstenite::{
 };
 use tracing::{info, warn};
 
-use crate::{Activator, Shared, gate::Gate};
+use crate::{
+    Activator, Shared,
+    gate::{Gate, Visit},
+};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 const RECONNECT_AFTER: Duration = Duration::from_millis(200);
@@ -161,9 +164,11 @@ pub(crate) struct News {
 }
 
 impl News {
-    pub(crate) fn push(&self, gate: Arc<Gate>) {
-        self.gates.lock().push(gate);
-        self.bell.notify_one();
+    pub(crate) fn note(&self, visit: &Visit) {
+        if visit.is_first {
+            self.gates.lock().push(visit.gate.clone());
+            self.bell.notify_one();
+        }
     }
 
     async fn next(&self) -> Vec<Arc<Gate>> {

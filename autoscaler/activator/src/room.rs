@@ -3,28 +3,44 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A workload may hold this many times what is still free. So one takes at most 8/9 of the room,
-/// and however many are flooded, those that hold little find a place.
+/// and a second flood most of the rest.
 const SHARE: usize = 8;
+/// What a workload may hold even when floods have taken all the room.
+const RESERVED: usize = 4;
+/// About the memory that a held request takes without a body.
+const PLACE_BYTES: u64 = 16 << 10;
+/// The most of a held request's body that is read before it has a pod.
+pub(crate) const MAX_UNREAD_BYTES: u32 = 64 << 10;
+
+/// The places that a request takes: one, and up to four more for a body of this `length`, if known.
+pub(crate) fn places(length: Option<u64>) -> usize {
+    1 + (length.unwrap_or(u64::MAX).min(MAX_UNREAD_BYTES.into()) / PLACE_BYTES) as usize
+}
 
 pub(crate) struct Room {
     each: usize,
+    in_all: usize,
     /// It guards no other data.
-    free: AtomicUsize,
+    taken: AtomicUsize,
 }
 
 impl Room {
     pub(crate) fn new(each: usize, in_all: usize) -> Self {
-        Self { each, free: AtomicUsize::new(in_all) }
+        Self { each, in_all, taken: AtomicUsize::new(0) }
     }
 
-    /// Takes a place for a workload that has `held` already, if it may.
-    pub(crate) fn take(&self, held: usize) -> bool {
-        let take = |free: usize| (held < free.saturating_mul(SHARE)).then(|| free - 1);
-        held < self.each && self.free.fetch_update(Relaxed, Relaxed, take).is_ok()
+    /// Whether a workload whose `requests` take `places` may hold another.
+    pub(crate) fn admits(&self, requests: usize, places: usize) -> bool {
+        let free = self.in_all.saturating_sub(self.taken.load(Relaxed));
+        requests < self.each && (requests < RESERVED.min(self.in_all) || places < free.saturating_mul(SHARE))
+    }
+
+    pub(crate) fn take(&self, places: usize) {
+        self.taken.fetch_add(places, Relaxed);
     }
 
     pub(crate) fn give_back(&self, places: usize) {
-        self.free.fetch_add(places, Relaxed);
+        self.taken.fetch_sub(places, Relaxed);
     }
 }
 
@@ -32,11 +48,19 @@ impl Room {
 mod tests {
     use super::*;
 
+    fn flood(room: &Room, each: usize) -> usize {
+        (0..).take_while(|&held| room.admits(held, held * each)).inspect(|_| room.take(each)).count()
+    }
+
     #[test]
-    fn flooded_workloads_leave_room_for_another() {
+    fn flooded_workloads_leave_room_for_others() {
         let room = Room::new(10_000, 9000);
-        let flood = || (0..).take_while(|&held| room.take(held)).count();
-        assert_eq!([flood(), flood(), flood()], [8000, 889, 99]);
-        assert!(room.take(0));
+        assert_eq!([(); 7].map(|()| flood(&room, 1)), [8000, 889, 99, 11, 4, 4, 4]);
+    }
+
+    #[test]
+    fn unread_bodies_take_room_too() {
+        assert_eq!([Some(0), Some(20_000), Some(1 << 30), None].map(places), [1, 2, 5, 5]);
+        assert_eq!(flood(&Room::new(10_000, 9000), places(None)), 1600);
     }
 }

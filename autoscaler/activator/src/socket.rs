@@ -13,7 +13,7 @@ use std::{
 use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::{
-    io::{AsyncRead, AsyncWrite, Interest, ReadBuf},
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt, Interest, ReadBuf, copy, sink},
     net::TcpStream,
 };
 
@@ -30,6 +30,20 @@ impl Socket {
     pub(crate) fn is_closed(&self) -> bool {
         let ready = self.0.0.lock().ready(Interest::READABLE).now_or_never();
         ready.is_some_and(|ready| ready.map_or(true, |ready| ready.is_read_closed()))
+    }
+
+    /// Ready once the client has closed its side, and everything before that has been read.
+    pub(crate) fn poll_end(&self, context: &mut Context<'_>) -> Poll<()> {
+        match self.0.0.lock().poll_peek(context, &mut ReadBuf::new(&mut [0])) {
+            Poll::Ready(Ok(0) | Err(_)) => Poll::Ready(()),
+            Poll::Ready(Ok(_)) | Poll::Pending => Poll::Pending,
+        }
+    }
+
+    /// Closes the sending half, and reads until the client has closed too.
+    pub(crate) async fn discard_the_rest(mut self) -> Result<u64> {
+        self.shutdown().await?;
+        copy(&mut self, &mut sink()).await
     }
 
     /// Whether anything has been read since [`forget_reads`](Self::forget_reads).

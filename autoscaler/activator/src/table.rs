@@ -66,7 +66,7 @@ mod tests {
         let mut table = Table::default();
         for (host, key) in [("*.example", "n/wide"), ("*.b.example", "n/narrow"), ("a.b.example", "n/exact")]
         {
-            table.insert(Gate::new(key, Arc::new(Room::new(1, 1))));
+            table.insert(Gate::new(key, Arc::new(Room::new(1, 1)), Default::default()));
             table.route(host, Some(key));
         }
         let found = |host| table.find(host).map(|gate| &*gate.key);

@@ -91,7 +91,8 @@ async fn operate(options: &Options, workers: &Handle) -> Result<()> {
         }
         closed.send_replace(true);
     };
-    let name = options.pod_name().unwrap_or_else(|| me.address.to_string());
+    // Only part of the token, which is a secret among the replicas.
+    let name = format!("{}/{:04x}", me.address, me.token as u16);
     tokio::join!(life, activator.report(&options.autoscaler, &name, until(&closed)));
     Ok(())
 }

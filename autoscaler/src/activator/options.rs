@@ -11,6 +11,7 @@ use bellows_crds::settings::parse_duration;
 use clap::value_parser;
 use http::Uri;
 use tokio::net::{TcpListener, TcpSocket};
+use tracing::warn;
 
 use crate::connect::Connection;
 
@@ -55,6 +56,9 @@ pub(crate) struct Options {
     /// How long a request may be held before it gets 504
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = timeout, help_heading = "Limits")]
     hold_timeout: Duration,
+    /// How long a request that comes as the last pod is being removed waits to see whether it goes
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = delay, help_heading = "Limits")]
+    settle_time: Duration,
     /// The size of a request's line and headers; larger ones get 431
     #[arg(long, value_name = "N", default_value_t = 64 << 10, help_heading = "Limits")]
     #[arg(value_parser = value_parser!(u32).range(8192..=1 << 20))]
@@ -74,9 +78,8 @@ pub(crate) struct Options {
 
     #[command(flatten)]
     pub(super) connection: Connection,
-    #[arg(long, env = "POD_NAME", hide = true)]
-    pod_name: Option<String>,
-    #[arg(long, env = "POD_IP", hide = true)]
+    /// Where other replicas reach this one, if it listens on all addresses
+    #[arg(long, env = "POD_IP", value_name = "IP")]
     pod_ip: Option<String>,
 }
 
@@ -109,14 +112,15 @@ impl Options {
         given(&self.system_namespace).or(self.namespace())
     }
 
-    pub(super) fn pod_name(&self) -> Option<String> {
-        given(&self.pod_name)
-    }
-
     /// Where peers reach a listener that is `bound` so.
     pub(super) fn advertised(&self, bound: SocketAddr) -> SocketAddr {
         let pod = self.pod_ip.as_ref().and_then(|ip| ip.parse().ok());
         let ip = Some(bound.ip()).filter(|ip| !ip.is_unspecified()).or(pod);
+        if ip.is_none() {
+            warn!(
+                "POD_IP is not set, so only replicas on this machine can share containerConcurrency with this one"
+            );
+        }
         SocketAddr::new(ip.unwrap_or(Ipv4Addr::LOCALHOST.into()), bound.port())
     }
 
@@ -131,6 +135,7 @@ impl Options {
             held: self.max_held as usize,
             held_in_all: self.max_held_total as usize,
             hold_time: self.hold_timeout,
+            settle_time: self.settle_time,
             header_bytes: self.max_header_bytes,
             header_time: self.header_timeout,
             idle_time: self.idle_timeout,

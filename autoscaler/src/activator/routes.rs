@@ -15,6 +15,7 @@ use crate::{
         self, Autoscaler, Change, Cluster, Followers, Kind, Phase, Pods, Raw, Service, ServicePort, Topic,
     },
     key::Key,
+    workload::LETTING_GO,
 };
 
 const KINDS: [Kind; 3] = [Kind::Autoscaler, Kind::Service, Kind::PlainPod];
@@ -159,7 +160,12 @@ impl Entry {
             http2: spec.protocol_type == "h2c"
                 || port.is_some_and(|it| *it.app_protocol == *"kubernetes.io/h2c"),
             is_awake: self.pods.all.iter().any(|pod| !matches!(pod.phase, Phase::Terminating | Phase::Ended)),
-            is_leaving: self.autoscaler.status.desired_scale == Some(0),
+            is_leaving: self
+                .autoscaler
+                .status
+                .conditions
+                .get("ScaleToZero")
+                .is_some_and(|it| it.reason == LETTING_GO),
             pods,
             problem,
         }

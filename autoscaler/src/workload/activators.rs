@@ -12,6 +12,8 @@ use bellows_policy::Time;
 use super::{Context, Workload};
 use crate::diagnostics::AtActivators;
 
+/// The reason on `ScaleToZero` that tells activators to stay away from the last pod.
+pub(crate) const LETTING_GO: &str = "NoPodWanted";
 /// An activator counts as connected for this many seconds after a report.
 const FRESH_SECONDS: u32 = 4;
 /// One that falls silent with requests in flight may still have them for this long.
@@ -39,7 +41,9 @@ impl Activators {
     /// second's report, so of two in one second the larger counts. If the pods are `scraped`, they
     /// tell of the requests that have reached them, and only those that are held count.
     pub(super) fn take(&mut self, second: u32, stat: &Stat, scraped: bool) -> [f64; 2] {
-        let load = if scraped { [stat.held_concurrency, 0.0] } else { [stat.concurrency, stat.requests] };
+        // What one activator passes to another is that one's to count.
+        let own = [stat.concurrency - stat.proxied_concurrency, stat.requests - stat.proxied_requests];
+        let load = if scraped { [stat.held_concurrency, 0.0] } else { own.map(|load| load.max(0.0)) };
         if self.latest.len() >= MAX_ACTIVATORS && !self.latest.contains_key(&*stat.pod_name) {
             return load;
         }
@@ -49,7 +53,7 @@ impl Activators {
         }
         let before = if second == latest.second { latest.counted } else { [0.0; 2] };
         let counted = [0, 1].map(|metric| load[metric].max(before[metric]));
-        *latest = Latest { second, counted, in_flight: stat.concurrency, held: stat.held_concurrency };
+        *latest = Latest { second, counted, in_flight: own[0].max(0.0), held: stat.held_concurrency };
         [0, 1].map(|metric| counted[metric] - before[metric])
     }
 
@@ -87,6 +91,9 @@ impl Workload {
         let is_asleep = self.scaling.as_ref().is_some_and(|scaling| scaling.replicas == Some(0));
         match self.activators.as_deref() {
             None => stays("nothing can wake this workload without bellows-hosts"),
+            Some(_) if self.scaling.as_ref().is_some_and(|scaling| scaling.is_letting_go()) => {
+                condition(Truth::True).because(LETTING_GO, "the last pod is going, or has gone")
+            }
             Some(activators) if activators.heard || is_asleep => condition(Truth::True),
             Some(activators) if activators.tally(context.now).missed > 0 => {
                 stays("an activator fell silent with requests in flight for this workload")

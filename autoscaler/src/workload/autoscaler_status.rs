@@ -93,8 +93,9 @@ impl Workload {
             let collecting =
                 Condition { kind: "MetricReady".into(), last_transition_time: None, ..self.ready(context) };
             // Activators take a moment to report to a new owner.
-            let standing = old.conditions.get("ScaleToZero").filter(|_| self.is_handing_over(context));
-            let zero = standing.cloned().unwrap_or_else(|| self.zero_condition(context));
+            let zero = self.zero_condition(context);
+            let is_early = zero.status == Truth::False && self.is_handing_over(context);
+            let zero = old.conditions.get("ScaleToZero").filter(|_| is_early).cloned().unwrap_or(zero);
             let conditions =
                 unable.into_iter().chain([active, collecting, zero]).chain(self.hosts_condition(context));
             (conditions.collect(), [self.service.to_string(), self.spec.scrape_target.clone()])

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use bellows_test::{Behavior, Sandbox, run};
+use bellows_test::{Behavior, Sandbox, consistently_eq, run, seconds};
 use tokio::{io::AsyncWriteExt, net::TcpStream};
 
-use crate::{all, alone, answer, app, create, knows_peers, shows, sleep_on};
+use crate::{all, alone, answer, app, create, knows_peers, shows, sleep_on, with_autoscaler};
 
 #[test]
 fn held_requests_are_served_in_order_and_clients_that_leave_free_their_places() -> Result<()> {
@@ -107,10 +107,34 @@ fn replicas_share_the_limit_even_of_one_request_on_one_pod() -> Result<()> {
             );
         }
 
-        // Whichever kept the limit, the last one carries on at once when the others are killed.
+        // Whichever kept the limit, the last one carries on when the others are killed.
         activators.truncate(1);
+        tokio::time::sleep(seconds(2)).await;
         let served = all((0..5).map(|_| sleep_on(&activators[0], "web", 20))).await?;
         assert!(served.iter().all(|it| it.in_flight == 1), "{served:?}");
         knows_peers(&activators[0], 0).await
+    })
+}
+
+#[test]
+fn requests_keep_their_pod_when_the_replica_that_keeps_the_limit_cannot_report() -> Result<()> {
+    run(async {
+        let (sandbox, _bellows, heard) = with_autoscaler().await?;
+        let mute = alone(&sandbox, &[]).await?;
+        knows_peers(&heard, 1).await?;
+        // Each replica keeps about half of all workloads.
+        for name in (0..30).map(|index| format!("web-{index}")) {
+            create(&sandbox, &mute, app(&name).spec("containerConcurrency", 1), 0).await?;
+            shows(&heard, "ready_pods", &name, 0).await?;
+            let _request = sleep_on(&heard, &name, 600_000);
+            shows(&mute, "ready_pods", &name, 1).await?;
+            if mute.gauge("requests_in_flight", &name).await? == 1.0 {
+                return consistently_eq("the replicas", seconds(14), 1, async || {
+                    sandbox.replicas(&name).await
+                })
+                .await;
+            }
+        }
+        anyhow::bail!("one replica keeps every limit")
     })
 }

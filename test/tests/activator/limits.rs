@@ -65,8 +65,7 @@ fn a_request_that_is_held_too_long_is_told_why() -> Result<()> {
 async fn exchange(activator: &Activator, bytes: &str) -> Result<String> {
     let (mut stream, mut reply) = (TcpStream::connect(activator.address()).await?, Vec::new());
     stream.write_all(bytes.as_bytes()).await?;
-    // A refusal may be followed by a reset, for the bytes that were left unread.
-    let _ = timeout(PATIENCE, stream.read_to_end(&mut reply)).await?;
+    timeout(PATIENCE, stream.read_to_end(&mut reply)).await??;
     Ok(String::from_utf8(reply)?)
 }
 
@@ -83,6 +82,17 @@ fn large_slow_and_malformed_heads_are_refused_but_an_idle_connection_stays() -> 
         let cases = [
             (format!("{GET}large: {}\r\n\r\n", "x".repeat(20_000)), "HTTP/1.1 431"),
             (format!("{GET}host: other.example\r\nconnection: close\r\n\r\n"), "HTTP/1.1 400"),
+            (
+                format!(
+                    "POST / HTTP/1.1\r\nhost: x\r\ncontent-length: 500000\r\n\r\n{}",
+                    "x".repeat(500_000)
+                ),
+                "HTTP/1.1 404",
+            ),
+            (
+                format!("{GET}connection: close\r\ntransfer-encoding: gzip, chunked\r\n\r\n0\r\n\r\n"),
+                "HTTP/1.1 501",
+            ),
             ("GET / HTTP/1.0\r\n\r\n".into(), "HTTP/1.0 400"),
             ("GET / HTTP/1.0\r\nhost: web.example\r\n\r\n".into(), "HTTP/1.0 200"),
             ("CONNECT web.example:80 HTTP/1.1\r\nconnection: close\r\n\r\n".into(), "HTTP/1.1 501"),

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use anyhow::{Context, Result};
-use bellows_test::{Activator, Sandbox, run};
+use bellows_test::{Activator, Metrics, PAGE_PORT, Sandbox, eventually_eq, http_client, run};
 use bytes::Bytes;
 use futures::{SinkExt, StreamExt, stream};
 use http::{HeaderMap, Request, Response, request::Builder};
@@ -156,5 +156,26 @@ fn a_websocket_is_held_then_carried_and_counts_until_it_closes() -> Result<()> {
         shows(&activator, "requests_in_flight", "web", 1).await?;
         drop(socket);
         shows(&activator, "requests_in_flight", "web", 0).await
+    })
+}
+
+#[test]
+fn more_streams_than_a_pod_allows_on_one_connection_all_reach_it() -> Result<()> {
+    run(async {
+        let (sandbox, activator) = start().await?;
+        let _requests = Vec::from_iter((0..250).map(|_| crate::sleep_on(&activator, "two", 600_000)));
+        let pod = sandbox.pods("two").wait_ready(1, PATIENCE).await?.remove(0);
+        let (client, url) = (http_client()?, format!("http://{}:{PAGE_PORT}/metrics", pod.ip));
+        eventually_eq("the requests on the pod", PATIENCE, 250.0, async || {
+            Metrics::parse(client.get(&url).send().await?.text().await?)?
+                .value("http_requests_in_flight", &[])
+        })
+        .await?;
+
+        let head = request(2, "none.example", "/").method("HEAD").body(Empty::new().boxed())?;
+        let refusal = send(&activator, 2, head).await?;
+        assert_eq!(refusal.status(), 404);
+        assert!(refusal.into_body().collect().await?.to_bytes().is_empty());
+        Ok(())
     })
 }

@@ -36,13 +36,13 @@ fn no_request_is_lost_in_a_rolling_restart_of_the_activators() -> Result<()> {
     run(async {
         let sandbox = Sandbox::new().await?;
         let bellows = sandbox.bellows().start().await?;
-        let launch = sandbox.activator(&bellows).arg("--drain-delay=3s");
+        let launch = sandbox.activator(&bellows).arg("--drain-delay=6s");
         let service = RefCell::new(vec![Rc::new(launch.start().await?), Rc::new(launch.start().await?)]);
         let old = service.borrow().clone();
         sandbox.create(app("free")).await?;
         sandbox.create(app("limited").spec("containerConcurrency", 4)).await?;
         sandbox
-            .create(app("slow").replicas(0).spec("containerConcurrency", 1).start_delay(seconds(6)))
+            .create(app("slow").replicas(0).spec("containerConcurrency", 1).start_delay(seconds(9)))
             .await?;
         for activator in &old {
             shows(activator, "ready_pods", "limited", 1).await?;
@@ -50,7 +50,7 @@ fn no_request_is_lost_in_a_rolling_restart_of_the_activators() -> Result<()> {
             shows(activator, "ready_pods", "slow", 0).await?;
         }
         // These are held, or running, when their activator is told to stop.
-        let long = old.iter().flat_map(|it| [sleep_on(it, "slow", 0), sleep_on(it, "free", 6000)]);
+        let long = old.iter().flat_map(|it| [sleep_on(it, "slow", 0), sleep_on(it, "free", 9000)]);
         let long = Vec::from_iter(long);
         let roll = async {
             for leaving in &old {

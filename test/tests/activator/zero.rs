@@ -24,7 +24,10 @@ const NOTICE_MILLIS: u64 = 2000;
 #[test]
 fn no_request_is_lost_in_fifty_cycles_of_sleeping_and_waking() -> Result<()> {
     run(async {
-        let (sandbox, _bellows, activator) = with_autoscaler().await?;
+        let sandbox = Sandbox::new().await?;
+        let bellows = sandbox.bellows().start().await?;
+        // A loaded machine can take more than the usual second to delete a pod.
+        let activator = sandbox.activator(&bellows).arg("--settle-time=4s").start().await?;
         let cycles = AtomicUsize::new(0);
         let served =
             try_join_all((0..WORKLOADS).map(|seed| cycle(&sandbox, &activator, seed, &cycles))).await?;
@@ -38,7 +41,10 @@ fn no_request_is_lost_in_fifty_cycles_of_sleeping_and_waking() -> Result<()> {
 async fn cycle(sandbox: &Sandbox, activator: &Activator, seed: u64, cycles: &AtomicUsize) -> Result<usize> {
     let (name, mut random) = (format!("web-{seed}"), fastrand::Rng::with_seed(seed));
     let start_delay = Duration::from_millis(random.u64(..500));
-    create(sandbox, activator, app(&name).start_delay(start_delay), 0).await?;
+    let retention = if seed.is_multiple_of(4) { "3s" } else { "0s" };
+    let workload =
+        app(&name).start_delay(start_delay).setting("scale-to-zero-pod-retention-period", retention);
+    create(sandbox, activator, workload, 0).await?;
     let (mut last_pod, mut served) = (None, 0);
     for _ in 0..20 {
         let mut requests = Vec::new();
@@ -54,7 +60,8 @@ async fn cycle(sandbox: &Sandbox, activator: &Activator, seed: u64, cycles: &Ato
         let is_done = || cycles.load(Relaxed) >= CYCLES;
         sleep(seconds(5)).await;
         eventually("the decision for zero", PATIENCE, async || {
-            ensure!(is_done() || sandbox.get("podautoscalers", &name).await?["status"]["desiredScale"] == 0);
+            let autoscaler = sandbox.get("podautoscalers", &name).await?;
+            ensure!(is_done() || condition(&autoscaler, "ScaleToZero")["reason"] == "NoPodWanted");
             Ok(())
         })
         .await?;

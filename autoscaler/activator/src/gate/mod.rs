@@ -4,35 +4,27 @@
 //! request waits or no pod has a place, so a request that finds one has overtaken nobody.
 
 mod pods;
+mod queue;
 mod visit;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use bellows_collector::Stat;
 use parking_lot::{Mutex, MutexGuard};
-use tokio::{
-    sync::oneshot,
-    time::{Instant, sleep_until},
-};
+use tokio::time::{Instant, sleep_until};
 
-use self::pods::Pods;
 pub(crate) use self::{
     pods::Pod,
     visit::{Turn, Visit},
 };
+use self::{pods::Pods, queue::Queue};
 use crate::{Backend, meter::Meter, metrics::Counts, refusal::Wait, room::Room};
-
-/// How long pods are avoided after the autoscaler has said that it wants none.
-const DOUBT: Duration = Duration::from_secs(10);
-/// How long a request then waits to see whether they go. One that was sent to a pod at the moment
-/// of its deletion could not be sent again.
-const SETTLE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Gate {
     /// `namespace/name`.
     pub(crate) key: Arc<str>,
     pub(crate) counts: Counts,
-    room: Arc<Room>,
+    settle_time: Duration,
     state: Mutex<State>,
 }
 
@@ -40,27 +32,36 @@ struct State {
     /// Its `pods` are in the next field.
     backend: Backend,
     pods: Pods,
-    /// By the order of arrival.
-    queue: BTreeMap<u64, oneshot::Sender<Arc<Pod>>>,
+    queue: Queue,
     last_ticket: u64,
     meter: Meter,
-    /// Whether pods are in doubt, and no request has come since.
-    is_doubtful: bool,
     is_closed: bool,
 }
 
+impl State {
+    /// Gives waiting requests the places that are free.
+    fn dispatch(&mut self, now: Instant) {
+        while let Some(first) = self.queue.first()
+            && let Some(pod) = self.pods.take(self.backend.limit, now)
+        {
+            // A visit leaves the queue, under this lock, before it drops its receiver.
+            let _ = self.queue.remove(first).map(|sender| sender.send(pod));
+        }
+    }
+}
+
 impl Gate {
-    pub(crate) fn new(key: &str, room: Arc<Room>) -> Arc<Self> {
+    pub(crate) fn new(key: &str, room: Arc<Room>, settle_time: Duration) -> Arc<Self> {
         let state = State {
             backend: Backend::default(),
             pods: Pods::default(),
-            queue: BTreeMap::new(),
+            queue: Queue::new(room),
             last_ticket: 0,
             meter: Meter::new(Instant::now()),
-            is_doubtful: false,
+
             is_closed: false,
         };
-        Arc::new(Self { key: key.into(), counts: Counts::default(), room, state: Mutex::new(state) })
+        Arc::new(Self { key: key.into(), counts: Counts::default(), settle_time, state: Mutex::new(state) })
     }
 
     /// The state, with its meter brought up to now.
@@ -71,25 +72,23 @@ impl Gate {
         (state, now)
     }
 
-    pub(crate) fn update(&self, mut backend: Backend) {
+    pub(crate) fn update(self: &Arc<Self>, mut backend: Backend) {
         let (mut state, now) = self.lock();
         state.pods.replace(std::mem::take(&mut backend.pods));
-        if backend.is_leaving && !state.backend.is_leaving && state.meter.in_flight() == 0 {
-            state.pods.pause_all(now + DOUBT);
-            state.is_doubtful = true;
+        match (state.backend.is_leaving, backend.is_leaving) {
+            (false, true) if state.meter.in_flight() == 0 => state.pods.doubt(),
+            (true, false) => self.settle(&mut state, now),
+            _ => {}
         }
         state.backend = backend;
-        self.dispatch(&mut state, now);
+        state.dispatch(now);
     }
 
-    /// Gives waiting requests the places that are free.
-    fn dispatch(&self, state: &mut State, now: Instant) {
-        while let Some(first) = state.queue.first_entry()
-            && let Some(pod) = state.pods.take(state.backend.limit, now)
-        {
-            self.room.give_back(1);
-            // A visit leaves the queue, under this lock, before it drops its receiver.
-            let _ = first.remove().send(pod);
+    /// Trusts the pods that were in doubt again, once they have had the time to go. A request that
+    /// was sent to one at the moment of its deletion could not be sent again.
+    fn settle(self: &Arc<Self>, state: &mut State, now: Instant) {
+        if state.pods.end_doubt(now + self.settle_time) {
+            self.dispatch_at(now + self.settle_time);
         }
     }
 
@@ -98,13 +97,13 @@ impl Gate {
         tokio::spawn(async move {
             sleep_until(time).await;
             let (mut state, now) = gate.lock();
-            gate.dispatch(&mut state, now);
+            state.dispatch(now);
         });
     }
 
     /// Sends the waiting requests back to be routed again.
     pub(crate) fn evict(&self) {
-        self.room.give_back(std::mem::take(&mut self.lock().0.queue).len());
+        self.lock().0.queue.clear();
     }
 
     /// As [`evict`](Self::evict), and for every later request too.

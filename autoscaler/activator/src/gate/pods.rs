@@ -33,6 +33,7 @@ impl Pod {
 
 struct Member {
     pod: Arc<Pod>,
+    is_in_doubt: bool,
     resumes: Option<Instant>,
     /// Its last pause for taking no connection, and when that ended.
     failed: Option<(Duration, Instant)>,
@@ -46,6 +47,7 @@ pub(super) struct Pods {
     absent: HashMap<SocketAddr, Weak<Pod>>,
     /// Where the next search starts, so that equally loaded pods take turns.
     cursor: usize,
+    has_doubts: bool,
 }
 
 impl Pods {
@@ -59,7 +61,7 @@ impl Pods {
             old.remove(&address).unwrap_or_else(|| {
                 let new = || Arc::new(Pod { upstream: Upstream::new(address), in_flight: AtomicU32::new(0) });
                 let pod = self.absent.remove(&address).and_then(|pod| pod.upgrade()).unwrap_or_else(new);
-                Member { pod, resumes: None, failed: None }
+                Member { pod, is_in_doubt: false, resumes: None, failed: None }
             })
         };
         self.members = addresses.into_iter().map(member).collect();
@@ -74,7 +76,7 @@ impl Pods {
         for index in (self.cursor.min(count)..count).chain(0..self.cursor.min(count)) {
             let member = &self.members[index];
             let load = member.pod.in_flight.load(Relaxed);
-            if load < least && member.resumes.is_none_or(|time| time <= now) {
+            if load < least && !member.is_in_doubt && member.resumes.is_none_or(|time| time <= now) {
                 (best, least) = (Some(index), load);
                 if load == 0 {
                     break;
@@ -87,12 +89,18 @@ impl Pods {
         Some(pod.clone())
     }
 
-    pub(super) fn pause_all(&mut self, until: Instant) {
-        self.members.iter_mut().for_each(|member| member.resumes = Some(until));
+    /// Gives the present pods no request until [`end_doubt`](Self::end_doubt).
+    pub(super) fn doubt(&mut self) {
+        self.members.iter_mut().for_each(|member| member.is_in_doubt = true);
+        self.has_doubts = true;
     }
 
-    pub(super) fn resume_by(&mut self, time: Instant) {
-        self.members.iter_mut().for_each(|member| member.resumes = member.resumes.min(Some(time)));
+    /// Returns whether there were doubts.
+    pub(super) fn end_doubt(&mut self, at: Instant) -> bool {
+        for member in self.members.iter_mut().take_while(|_| self.has_doubts).filter(|it| it.is_in_doubt) {
+            (member.is_in_doubt, member.resumes) = (false, Some(at));
+        }
+        std::mem::take(&mut self.has_doubts)
     }
 
     /// Pauses a pod that took no connection, unless it is paused, and returns when that ends.

@@ -10,7 +10,7 @@ fn backend(ports: &[u16], limit: Option<u32>) -> Backend {
 }
 
 fn gate(backend: Backend) -> Arc<Gate> {
-    let gate = Gate::new("team/web", Arc::new(Room::new(3, 100)));
+    let gate = Gate::new("team/web", Arc::new(Room::new(3, 100)), Duration::from_millis(50));
     gate.update(backend);
     gate
 }
@@ -20,7 +20,7 @@ fn port(turn: Turn) -> Option<u16> {
 }
 
 fn enter(gate: &Arc<Gate>) -> (Visit, Option<u16>) {
-    let (visit, turn, _) = gate.clone().enter();
+    let (visit, turn) = gate.clone().enter(1);
     (visit, port(turn))
 }
 
@@ -41,7 +41,7 @@ fn each_request_goes_to_the_least_loaded_pod() {
 fn held_requests_go_in_order_and_one_that_leaves_frees_its_place() {
     let gate = gate(backend(&[], Some(1)));
     let [mut first, second, mut third] = [(); 3].map(|()| enter(&gate).0);
-    assert!(matches!(gate.clone().enter().1, Turn::Full));
+    assert!(matches!(gate.clone().enter(1).1, Turn::Full));
     drop(second);
     let (mut fourth, _) = enter(&gate);
     gate.update(backend(&[1], Some(1)));

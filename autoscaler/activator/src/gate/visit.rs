@@ -4,23 +4,28 @@ use std::sync::Arc;
 
 use tokio::{sync::oneshot, time::Instant};
 
-use super::{Gate, Pod, SETTLE, State};
+use super::{Gate, Pod, State};
 use crate::{metrics::Outcome, refusal::Refusal};
 
 /// Counts as in flight, and keeps its place in the queue or on a pod, until it is dropped.
 pub(crate) struct Visit {
     pub(crate) gate: Arc<Gate>,
-    /// Its place in the order of arrival, which it keeps when a pod fails it.
-    ticket: u64,
-    place: Place,
+    /// Whether it ends a quiet time, so that the autoscaler must hear of it at once.
+    pub(crate) is_first: bool,
     /// What it is counted as when it is dropped.
     pub(crate) outcome: Option<Outcome>,
+    /// Its place in the order of arrival, which it keeps when a pod fails it.
+    ticket: u64,
+    /// What it takes of the room while it is held.
+    size: usize,
+    place: Place,
 }
 
 enum Place {
     None,
     Queue(oneshot::Receiver<Arc<Pod>>),
     Pod(Arc<Pod>),
+    Peer,
 }
 
 /// What becomes of a request.
@@ -35,36 +40,38 @@ pub(crate) enum Turn {
 }
 
 impl Gate {
-    /// Takes a request in, and says whether it is a first one that the autoscaler must hear of.
-    pub(crate) fn enter(self: Arc<Self>) -> (Visit, Turn, bool) {
+    /// Takes in a request that needs `size` places if it has to be held.
+    pub(crate) fn enter(self: Arc<Self>, size: usize) -> (Visit, Turn) {
         let (mut state, now) = self.lock();
-        let is_first = state.meter.arrive();
-        if std::mem::take(&mut state.is_doubtful) {
-            state.pods.resume_by(now + SETTLE);
-            self.dispatch_at(now + SETTLE);
-        }
+        let is_first = state.meter.arrive(false);
+        self.settle(&mut state, now);
         state.last_ticket += 1;
         let ticket = state.last_ticket;
-        let (place, turn) = self.seat(&mut state, ticket, now);
+        let (place, turn) = seat(&mut state, ticket, size, false, now);
         drop(state);
-        (Visit { gate: self, ticket, place, outcome: Some(Outcome::Left) }, turn, is_first)
+        (Visit { gate: self, is_first, outcome: Some(Outcome::Left), ticket, size, place }, turn)
     }
 
-    fn seat(&self, state: &mut State, ticket: u64, now: Instant) -> (Place, Turn) {
-        if state.is_closed {
-            return (Place::None, Turn::Elsewhere);
-        }
-        // A pause may have ended a moment before its timer has run.
-        let is_first = state.queue.first_key_value().is_none_or(|(&first, _)| ticket < first);
-        if is_first && let Some(pod) = state.pods.take(state.backend.limit, now) {
-            return (Place::Pod(pod.clone()), Turn::Go(pod));
-        }
-        if !self.room.take(state.queue.len()) {
-            return (Place::None, Turn::Full);
-        }
-        let (sender, receiver) = oneshot::channel();
-        state.queue.insert(ticket, sender);
-        (Place::Queue(receiver), Turn::Wait)
+    /// Counts a request that is passed to a peer.
+    pub(crate) fn pass(self: Arc<Self>) -> Visit {
+        let is_first = self.lock().0.meter.arrive(true);
+        Visit { gate: self, is_first, outcome: Some(Outcome::Peer), ticket: 0, size: 0, place: Place::Peer }
+    }
+}
+
+/// A request that `was_admitted` before is held whether or not there is room.
+fn seat(state: &mut State, ticket: u64, size: usize, was_admitted: bool, now: Instant) -> (Place, Turn) {
+    if state.is_closed {
+        return (Place::None, Turn::Elsewhere);
+    }
+    // A pause may have ended a moment before its timer has run.
+    let is_next = state.queue.first().is_none_or(|first| ticket < first);
+    if is_next && let Some(pod) = state.pods.take(state.backend.limit, now) {
+        (Place::Pod(pod.clone()), Turn::Go(pod))
+    } else if was_admitted || state.queue.has_room() {
+        (Place::Queue(state.queue.insert(ticket, size)), Turn::Wait)
+    } else {
+        (Place::None, Turn::Full)
     }
 }
 
@@ -89,7 +96,7 @@ impl Visit {
             pod.release();
             state.pods.shun(pod, now).inspect(|&resumes| self.gate.dispatch_at(resumes));
         }
-        let (place, turn) = self.gate.seat(&mut state, self.ticket, now);
+        let (place, turn) = seat(&mut state, self.ticket, self.size, true, now);
         self.place = place;
         turn
     }
@@ -99,13 +106,13 @@ impl Drop for Visit {
     fn drop(&mut self) {
         self.outcome.inspect(|&outcome| self.gate.counts.count(outcome));
         let (mut state, now) = self.gate.lock();
-        state.meter.leave();
+        state.meter.leave(matches!(self.place, Place::Peer));
         match &mut self.place {
-            Place::Queue(_) if state.queue.remove(&self.ticket).is_some() => self.gate.room.give_back(1),
+            Place::Queue(_) if state.queue.remove(self.ticket).is_some() => {}
             Place::Queue(receiver) => receiver.try_recv().iter().for_each(|pod| pod.release()),
             Place::Pod(pod) => pod.release(),
-            Place::None => {}
+            Place::None | Place::Peer => {}
         }
-        self.gate.dispatch(&mut state, now);
+        state.dispatch(now);
     }
 }
