@@ -10,6 +10,9 @@ const DOUBT: f64 = 1.5;
 /// Pods on their way are called off this long after the demand for them. They have yet to cost the
 /// start-up that makes a ready pod worth keeping.
 const PATIENCE: Duration = Duration::from_secs(4);
+/// The share of the next start-up time for which a pod on its way will serve. It is under a half,
+/// because while a backlog grows most such pods have only just been asked for.
+const STARTING_SHARE: f64 = 0.25;
 
 /// What the adaptive policy makes of one instant.
 #[derive(Clone, Copy, Debug)]
@@ -51,9 +54,11 @@ impl Adaptive {
         let lasting = self.lasting.min(for_load(level)).max(for_load(level - doubt));
 
         let held = |time| self.recent.highest(now, time).filter(|_| settings.reachable);
+        // No pod goes while requests wait for one, if there are requests enough to fill it.
+        let of_use = if demand.backlog > 0.0 { seen.replicas.min(for_load(demand.in_flight)) } else { 0 };
         let awaited = match held(PATIENCE) {
             _ if seen.replicas <= seen.ready => 0,
-            _ if demand.backlog > 0.0 => seen.replicas.min(for_load(demand.in_flight)),
+            _ if demand.backlog > 0.0 => of_use,
             recent => recent.map_or(0, |(count, _)| count.min(seen.replicas)),
         };
         Advice {
@@ -69,7 +74,8 @@ impl Adaptive {
             earned: if demand.is_guess() { 0 } else { lasting.min(for_load(demand.in_flight)) },
             gap: held(terms.gap()).map(|(count, until)| (count.min(seen.ready), until)),
             reserve: if settings.reachable { self.reserve.pods() } else { 0 },
-            backlog: backlog_pods(&demand, level.max(demand.load), settings, seen, &terms),
+            backlog: backlog_pods(&demand, level.max(demand.load), settings, seen, &terms)
+                .max(of_use.min(seen.ready)),
             starting: awaited,
         }
     }
@@ -92,8 +98,8 @@ fn backlog_pods(demand: &Demand, load: f64, settings: &Settings, seen: &Observat
         return 0;
     }
     let Some(service_time) = demand.service_time() else { return pods(load / terms.slots) };
-    // Pods on their way are, on average, half way.
-    let serving = f64::from(seen.ready).midpoint(seen.replicas.max(seen.ready).into()) * terms.slots;
+    let starting = f64::from(seen.replicas.saturating_sub(seen.ready));
+    let serving = (f64::from(seen.ready) + starting * STARTING_SHARE) * terms.slots;
     let left = demand.backlog - (serving - load).max(0.0) * terms.startup / service_time;
     if left <= 0.0 {
         return 0;

@@ -9,7 +9,7 @@ fn adaptive() -> Settings {
 }
 
 fn estimate(world: &World) -> Estimate {
-    **world.plan.decision.as_ref().unwrap().estimate.as_ref().unwrap()
+    *world.plan.decision.as_ref().and_then(|it| it.estimate.as_deref()).expect("an adaptive decision")
 }
 
 /// A settled workload whose pods take 10 requests of one second each, and 30 s to start.
@@ -97,6 +97,19 @@ fn a_backlog_is_not_taken_for_demand() {
     assert!((35.0..45.0).contains(&estimate.demand) && estimate.backlog > 500.0, "{estimate:?}");
     assert!(world.is_limited_by(Limit::Backlog) || world.is_limited_by(Limit::Starting));
     assert!(world.replicas * 2 < knative.replicas, "{} and {}", world.replicas, knative.replicas);
+}
+
+#[test]
+fn no_pod_goes_while_requests_wait() {
+    let mut world = limited(adaptive(), 15.0);
+    world.rps = 40.0;
+    for _ in 0..29 {
+        world.load += 20.0;
+        world.run(1);
+    }
+    let peak = world.replicas;
+    world.run(100);
+    assert!(world.ready >= peak && world.counts().is_sorted(), "{:?}", world.counts());
 }
 
 #[test]

@@ -8,11 +8,11 @@ use chrono::DateTime;
 use crate::world::{START, World, seconds, settings};
 
 fn at(text: &str) -> Time {
-    Time(DateTime::parse_from_rfc3339(&text.replace(' ', "T")).unwrap().timestamp_millis() as u64)
+    Time(DateTime::parse_from_rfc3339(&text.replace(' ', "T")).expect("a time").timestamp_millis() as u64)
 }
 
 fn schedule(text: &str) -> Schedule {
-    text.parse().unwrap()
+    text.parse().expect("a schedule")
 }
 
 /// Checks the first period that has not ended at `now`.
