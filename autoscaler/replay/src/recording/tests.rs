@@ -111,7 +111,7 @@ impl World {
     fn scrape(&mut self, load: f64, fate: u32) {
         self.second += 1;
         let second = self.second;
-        if second % 2 == 0 {
+        if second.is_multiple_of(2) {
             self.step(0, false);
         }
         self.write(|window, _| window.expect(second));
@@ -121,7 +121,7 @@ impl World {
             _ => self.write(|window, metric| window.settle(second, load * (metric + 1) as f64)),
         }
         self.last_request = if load > 0.0 { second } else { self.last_request };
-        self.ready = if second % 3 == 0 { self.replicas } else { self.ready.min(self.replicas) };
+        self.ready = if second.is_multiple_of(3) { self.replicas } else { self.ready.min(self.replicas) };
         self.step(375, false);
     }
 

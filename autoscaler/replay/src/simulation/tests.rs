@@ -66,7 +66,7 @@ fn pods_go_between_distant_requests_unless_min_scale_keeps_them() {
 }
 
 #[test]
-fn leaving_out_the_reports_of_a_rest_keeps_the_outcome() {
+fn leaving_out_the_reports_of_a_rest_changes_nothing() {
     for seed in 0..8 {
         let policy = [PolicyName::Knative, PolicyName::Adaptive][seed as usize % 2];
         let retention = Duration::from_secs(seed / 4 * 200);
@@ -76,10 +76,7 @@ fn leaving_out_the_reports_of_a_rest_keeps_the_outcome() {
             let outcome = Run::new(&trace, &model, &scaler, may_rest).unwrap().finish().unwrap();
             Outcome { timeline: Vec::new(), ..outcome }
         });
-        // The adaptive policy takes in a long silence at once, which is close to second by second.
-        let is_close = (quick.pod_seconds / plain.pod_seconds - 1.0).abs() < 0.02
-            && (quick.mean_wait_seconds - plain.mean_wait_seconds).abs() < 0.05;
-        assert!(quick == plain || (policy == PolicyName::Adaptive && is_close), "{quick:?} for {plain:?}");
+        assert_eq!(quick, plain, "seed {seed}");
     }
 }
 
