@@ -28,8 +28,8 @@ use bellows_crds::{
 };
 use bellows_policy::{Learned, Load, Observation, Plan, Time, Waker};
 
-pub(crate) use self::{activators::LETTING_GO, probe::Prober};
 use self::{activators::Activators, collection::Collection, journal::Journal, scaling::Scaling};
+pub(crate) use self::{activators::LETTING_GO, probe::Prober};
 use crate::{
     cluster::{Cluster, Kind, Objects, Pods, Topic},
     diagnostics::{Instruments, PodLabels, PodLedger, ScrapeTimes, digest},
