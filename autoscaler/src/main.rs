@@ -16,6 +16,7 @@ mod diagnostics;
 mod engine;
 mod http;
 mod key;
+mod listen;
 mod logging;
 mod os;
 mod run;

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PodAutoscalerStatus, settings::PREFIX};
 
+/// The reason on a PodAutoscaler's `ScaleToZero` that tells activators to stay away from its last pod.
+pub const NO_POD_WANTED: &str = "NoPodWanted";
+
 const MAX_HOSTS: usize = 64;
 const STATUS_KEY: &str = "bellows-claims";
 const VERSION: u32 = 1;

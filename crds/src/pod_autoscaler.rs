@@ -66,6 +66,13 @@ pub struct ScaleTargetRef {
     pub name: String,
 }
 
+impl ScaleTargetRef {
+    /// Whether it names a Deployment.
+    pub fn is_deployment(&self) -> bool {
+        self.api_version == "apps/v1" && self.kind == "Deployment"
+    }
+}
+
 /// How scaling is going.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

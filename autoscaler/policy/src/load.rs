@@ -46,6 +46,16 @@ impl Sample {
 }
 
 impl Load {
+    /// Whether there is any, or may be.
+    pub fn is_present(&self) -> bool {
+        self.stable > 0.0 || self.requests_seen || self.poor_coverage
+    }
+
+    /// Notes a request if the last one, in the second `last`, is within a stable window of `seconds`.
+    pub fn with_last_request(self, last: u32, now: Time, seconds: u32) -> Self {
+        Self { requests_seen: now.second().saturating_sub(last) < seconds, ..self }
+    }
+
     /// Reads both windows, or gives `None` if the stable one is empty.
     ///
     /// The current second reads low while activators are still filling it. So each average is the

@@ -95,10 +95,10 @@ impl Windows {
     pub(crate) fn read(&self, now: Time, settings: &Settings, last_request: u32) -> Reading {
         let shape = Shape::of(settings);
         let ([stable, panic], [[concurrency, _], [rps, _]]) = (&self.0[shape.metric], &self.0);
-        let requests_seen = now.second().saturating_sub(last_request) < shape.lengths[0];
+
         Reading {
             load: Load::read(stable, panic, now, settings.algorithm)
-                .map(|load| Load { requests_seen, ..load }),
+                .map(|load| load.with_last_request(last_request, now, shape.lengths[0])),
             sample: Sample::read(concurrency, rps, now),
         }
     }

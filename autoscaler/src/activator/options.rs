@@ -1,22 +1,18 @@
 //! The activator's flags.
 
 use std::{
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
+    net::{Ipv4Addr, SocketAddr},
     time::Duration,
 };
 
-use anyhow::{Context, Result};
 use bellows_activator::Limits;
 use bellows_crds::settings::parse_duration;
 use clap::value_parser;
 use http::Uri;
-use tokio::net::{TcpListener, TcpSocket};
+
 use tracing::warn;
 
-use crate::connect::Connection;
-
-/// Connections that may wait to be accepted. The kernel lowers this to its own limit.
-const BACKLOG: u32 = 16_384;
+use crate::{connect::Connection, listen::Address};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Point an Ingress at it, and list the hosts in the PodAutoscaler's annotation \
@@ -141,37 +137,5 @@ impl Options {
             idle_time: self.idle_timeout,
             connections: files / 4 * 3,
         }
-    }
-}
-
-/// The addresses to try, in order.
-#[derive(Clone, Debug)]
-pub(super) struct Address(Vec<SocketAddr>);
-
-impl Address {
-    fn parse(text: &str) -> Result<Self, &'static str> {
-        let everywhere = [IpAddr::from(Ipv6Addr::UNSPECIFIED), Ipv4Addr::UNSPECIFIED.into()];
-        let addresses = match text.strip_prefix(':') {
-            Some(port) => port.parse().ok().map(|port| everywhere.map(|ip| SocketAddr::new(ip, port)).into()),
-            None => text.to_socket_addrs().ok().map(Iterator::collect),
-        };
-        addresses.map(Self).ok_or("must be an address such as 127.0.0.1:8012, or :8012 for all")
-    }
-
-    pub(super) fn listen(&self, flag: &str) -> Result<TcpListener> {
-        let listen = |address: SocketAddr| {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            socket.set_reuseaddr(true)?;
-            // Accepted connections inherit it, and so end when a client vanishes without a word.
-            socket.set_keepalive(true)?;
-            socket.bind(address)?;
-            socket.listen(BACKLOG)
-        };
-        let mut outcome = Err(anyhow::anyhow!("{flag} names no address"));
-        for &address in &self.0 {
-            let advice = || format!("cannot listen on {address}; choose another with {flag}");
-            outcome = outcome.or_else(|_| listen(address).with_context(advice));
-        }
-        outcome
     }
 }

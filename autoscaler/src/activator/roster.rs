@@ -8,7 +8,6 @@ use std::{collections::HashMap, time::Duration};
 use bellows_activator::{Activator, Peer};
 use chrono::{SecondsFormat, Utc};
 use kube::Client;
-use serde::Deserialize;
 use serde_json::json;
 use tokio::{
     sync::{mpsc, watch},
@@ -17,7 +16,7 @@ use tokio::{
 use tracing::warn;
 
 use crate::{
-    cluster::{self, Change, Kind, Raw},
+    cluster::{self, Change, Kind, LeaseSpec, Raw},
     write::{Api, Request},
 };
 
@@ -111,11 +110,6 @@ impl Roster {
 }
 
 fn peer(name: &str, raw: &Raw) -> Option<Peer> {
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct Spec {
-        holder_identity: String,
-    }
     let token = u64::from_str_radix(name.strip_prefix(PREFIX)?, 16).ok()?;
-    Some(Peer { address: raw.spec.parse::<Spec>().holder_identity.parse().ok()?, token })
+    Some(Peer { address: raw.spec.parse::<LeaseSpec>().holder_identity.parse().ok()?, token })
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use bellows_activator::{Activator, Backend};
-use bellows_crds::settings::Annotations;
+use bellows_crds::{NO_POD_WANTED, settings::Annotations};
 use kube::Client;
 use tokio::sync::{mpsc, watch};
 
@@ -15,7 +15,6 @@ use crate::{
         self, Autoscaler, Change, Cluster, Followers, Kind, Phase, Pods, Raw, Service, ServicePort, Topic,
     },
     key::Key,
-    workload::LETTING_GO,
 };
 
 const KINDS: [Kind; 3] = [Kind::Autoscaler, Kind::Service, Kind::PlainPod];
@@ -165,7 +164,7 @@ impl Entry {
                 .status
                 .conditions
                 .get("ScaleToZero")
-                .is_some_and(|it| it.reason == LETTING_GO),
+                .is_some_and(|it| it.reason == NO_POD_WANTED),
             pods,
             problem,
         }

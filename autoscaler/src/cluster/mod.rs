@@ -1,8 +1,10 @@
 //! What Bellows knows of the cluster: the watches, and the slim copies of what they deliver.
 
+mod claims;
 mod followers;
 mod hosts;
 mod kind;
+mod lease;
 mod owned;
 mod pod;
 mod pod_index;
@@ -19,9 +21,11 @@ use bellows_crds::{REVISION_LABEL, ScaleTargetRef, settings::Config};
 use serde::Deserialize;
 
 pub(crate) use self::{
+    claims::{Claim, Claims},
     followers::Followers,
     hosts::HostIndex,
     kind::Kind,
+    lease::LeaseSpec,
     owned::{Autoscaler, Objects},
     pod::{DELETION_COST, Phase, Pod, Selector, Service, ServicePort},
     pod_index::PodIndex,
@@ -93,17 +97,7 @@ pub(crate) struct Cluster {
     pub(crate) synced: HashSet<Kind>,
     /// The kinds whose watch is failing.
     pub(crate) broken: HashSet<Kind>,
-    /// The autoscalers of each scale target.
-    claims: HashMap<Topic, Vec<Claim>>,
-    claimed: HashMap<(Kind, Key), Topic>,
-}
-
-/// An autoscaler's claim to a scale target. The least one wins: an HPA, or else the oldest.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Claim {
-    /// When a PodAutoscaler was created, or `None` for an HPA.
-    pub(crate) created: Option<i64>,
-    pub(crate) key: Key,
+    pub(crate) claims: Claims,
 }
 
 impl Cluster {
@@ -118,8 +112,7 @@ impl Cluster {
             nodes: HashMap::new(),
             synced: HashSet::new(),
             broken: HashSet::new(),
-            claims: HashMap::new(),
-            claimed: HashMap::new(),
+            claims: Claims::default(),
         }
     }
 
@@ -141,7 +134,7 @@ impl Cluster {
             }
             Kind::Hpa => {
                 let target = raw.map(|raw| raw.spec.parse::<ScalingSpec>().scale_target_ref);
-                self.claim(kind, key, target.as_ref().map(|target| (target, None)))
+                self.claims.set(kind, key, target.as_ref().map(|target| (target, None)))
             }
             Kind::Node => {
                 replace(&mut self.nodes, key.name().into(), raw.map(|raw| raw.meta.labels));
@@ -150,33 +143,6 @@ impl Cluster {
             Kind::Autoscaler | Kind::Metric | Kind::Route | Kind::ConfigMap => Vec::new(),
             Kind::Lease | Kind::KnativeLease => Vec::new(),
         }
-    }
-
-    /// Notes which target an HPA or a PodAutoscaler scales, and returns the targets that changed.
-    pub(crate) fn claim(
-        &mut self,
-        kind: Kind,
-        key: Key,
-        claim: Option<(&ScaleTargetRef, Option<i64>)>,
-    ) -> Vec<Topic> {
-        let new = claim.map(|(target, _)| Topic::target(key.namespace(), target));
-        if self.claimed.get(&(kind, key.clone())) == new.as_ref() {
-            return Vec::new();
-        }
-        let old = replace(&mut self.claimed, (kind, key.clone()), new.clone());
-        if let Some((target, mut claims)) = old.as_ref().and_then(|old| self.claims.remove_entry(old)) {
-            claims.retain(|claim| claim.key != key || claim.created.is_none() != (kind == Kind::Hpa));
-            replace(&mut self.claims, target, Some(claims).filter(|claims| !claims.is_empty()));
-        }
-        if let Some((target, (_, created))) = new.clone().zip(claim) {
-            self.claims.entry(target).or_insert_with(|| Vec::with_capacity(1)).push(Claim { created, key });
-        }
-        old.into_iter().chain(new).collect()
-    }
-
-    /// The autoscaler that gets to scale `target`.
-    pub(crate) fn winner(&self, target: &Topic) -> Option<&Claim> {
-        self.claims.get(target)?.iter().min()
     }
 }
 

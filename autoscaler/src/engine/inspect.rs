@@ -41,12 +41,7 @@ impl Inspector {
 
 impl Engine {
     fn view<'a>(&'a self, entry: &'a Entry) -> Option<(&'a Workload, Context<'a>)> {
-        let context = Context {
-            now: self.now,
-            objects: &entry.objects,
-            cluster: &self.cluster,
-            outlets: &self.outlets,
-        };
+        let context = self.world.context(&entry.objects);
         Some((entry.workload.as_deref()?, context))
     }
 
@@ -59,7 +54,13 @@ impl Engine {
             self.workloads().map(|(workload, context)| workload.row(context)).collect();
         workloads.sort_unstable_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         let buckets = (self.directory.held().filter(|&(_, held)| held).count(), self.directory.holders.len());
-        Overview { version: VERSION, at: self.now, shadow: self.outlets.shadow, buckets, workloads }
+        Overview {
+            version: VERSION,
+            at: self.world.now,
+            shadow: self.world.outlets.shadow,
+            buckets,
+            workloads,
+        }
     }
 
     pub(crate) fn detail(&self, key: &str) -> Option<Detail> {
@@ -72,8 +73,8 @@ impl Engine {
     }
 
     pub(crate) fn exposition(&self) -> Exposition {
-        let labels = &self.outlets.pod_labels;
-        let buckets = self.directory.held().enumerate().filter(|_| !self.outlets.shadow);
+        let labels = &self.world.outlets.pod_labels;
+        let buckets = self.directory.held().enumerate().filter(|_| !self.world.outlets.shadow);
         Exposition {
             workloads: self
                 .workloads()
@@ -81,7 +82,7 @@ impl Engine {
                 .collect(),
             extra_labels: labels.names(),
             overflow: labels.overflow(),
-            scrape_times: self.outlets.scrape_times.all(),
+            scrape_times: self.world.outlets.scrape_times.all(),
             queue_depths: Priority::ALL.map(|priority| (priority.name(), self.queue.depth(priority))).into(),
             buckets: buckets
                 .map(|(at, (name, held))| (name.into(), held && self.fence.permit(at).is_some()))

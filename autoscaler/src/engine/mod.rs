@@ -30,15 +30,25 @@ use self::{routing::Router, writing::Written};
 use crate::{
     cluster::{Change, Cluster, Followers, Kind, Objects, Topic},
     key::Key,
-    run::Process,
+    logging::LogLevel,
     shard::{Directory, Fence},
     stats::Pushed,
-    workload::{Outlets, Workload},
+    workload::{Outlets, Workload, World},
     write::{Api, Queue},
 };
 
 /// Changes that may wait for the engine before a watch has to.
 const WATCH_BACKLOG: usize = 256;
+
+/// The settings of the process that the engine needs.
+pub(crate) struct Process {
+    /// The only namespace to scale in, if any.
+    pub(crate) namespace: Option<String>,
+    pub(crate) system_namespace: String,
+    pub(crate) observability_config: String,
+    pub(crate) logging_config: String,
+    pub(crate) log_level: LogLevel,
+}
 
 /// What the engine is built from.
 pub(crate) struct Parts {
@@ -86,11 +96,9 @@ enum Stale {
 
 pub(crate) struct Engine {
     clock: Clock,
-    now: Time,
     client: Client,
     process: Process,
-    cluster: Cluster,
-    outlets: Outlets,
+    world: World,
 
     watching: HashMap<Kind, AbortHandle>,
     /// Objects known only from the answer to their creation. If one is deleted before its watch has
@@ -144,7 +152,7 @@ impl Engine {
             }
             engine.reconcile();
             engine.dispatch();
-            ensure!(!engine.outlets.collector.has_stopped(), "the collector has stopped");
+            ensure!(!engine.world.outlets.collector.has_stopped(), "the collector has stopped");
             // The writes that were just started, and the servers, share this thread.
             tokio::task::yield_now().await;
         }
@@ -153,10 +161,9 @@ impl Engine {
     fn new(parts: Parts, changes: mpsc::Sender<(Kind, Change)>, directory: Directory) -> Self {
         let Parts { clock, client, process, outlets, queue, fence, synced, stats } = parts;
         Self {
-            now: Time(clock.millis()),
+            world: World { now: Time(clock.millis()), cluster: Cluster::new(), outlets },
             api: Api::new(client.clone()),
             router: Router::new(clock, stats),
-            cluster: Cluster::new(),
             watching: HashMap::new(),
             unwatched: HashSet::new(),
             entries: HashMap::new(),
@@ -170,7 +177,6 @@ impl Engine {
             clock,
             client,
             process,
-            outlets,
             changes,
             synced,
             directory,
@@ -180,14 +186,14 @@ impl Engine {
     }
 
     fn tick(&mut self) -> &mut Self {
-        self.now = Time(self.clock.millis());
+        self.world.now = Time(self.clock.millis());
         self
     }
 
     /// The next time at which something is due without a message. With nothing to do there is none.
     fn alarm(&self) -> Option<Time> {
         let timer = self.timers.first_key_value().map(|(&(at, _), _)| at);
-        let backlog = (!self.stale.is_empty()).then_some(self.now);
+        let backlog = (!self.stale.is_empty()).then_some(self.world.now);
         [timer, backlog, self.queue.next_turn(), self.router.next_retry(), self.next_sweep]
             .into_iter()
             .flatten()
@@ -195,14 +201,14 @@ impl Engine {
     }
 
     fn ring(&mut self) {
-        while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= self.now) {
+        while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= self.world.now) {
             let key = timer.remove();
             self.mark(key, Stale::Load);
         }
-        if self.next_sweep.is_some_and(|at| at <= self.now) {
+        if self.next_sweep.is_some_and(|at| at <= self.world.now) {
             self.sweep();
         }
-        if self.router.next_retry().is_some_and(|at| at <= self.now) {
+        if self.router.next_retry().is_some_and(|at| at <= self.world.now) {
             self.reroute();
         }
     }
@@ -224,9 +230,9 @@ impl Engine {
     }
 
     fn take_reports(&mut self, reports: Vec<Report>) {
-        let now = self.now;
+        let now = self.world.now;
         for report in reports {
-            self.outlets.instruments.scrape_time.observe(report.duration.as_secs_f64());
+            self.world.outlets.instruments.scrape_time.observe(report.duration.as_secs_f64());
             if let Some(workload) = self.touch(report.id) {
                 workload.take_report(report, now);
             }

@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The kinds that a workload needs beyond the essential ones.
-pub(super) fn kinds_for(is_revision: bool, has_autoscaler: bool) -> &'static [Kind] {
+fn kinds_for(is_revision: bool, has_autoscaler: bool) -> &'static [Kind] {
     match (is_revision, has_autoscaler) {
         (true, true) => &[Kind::RevisionPod, Kind::Route],
         (true, false) => &[Kind::RevisionPod],
@@ -35,13 +35,21 @@ impl Engine {
     pub(super) fn stop_watching_nodes(&mut self) {
         if let Some(task) = self.watching.remove(&Kind::Node) {
             task.abort();
-            self.cluster.nodes = Default::default();
-            self.cluster.synced.remove(&Kind::Node);
+            self.world.cluster.nodes = Default::default();
+            self.world.cluster.synced.remove(&Kind::Node);
         }
     }
 
     pub(super) fn has_synced(&self, kinds: &[Kind]) -> bool {
-        kinds.iter().all(|kind| self.cluster.synced.contains(kind))
+        kinds.iter().all(|kind| self.world.cluster.synced.contains(kind))
+    }
+
+    /// Whether the caches are complete enough to say if there is such a workload, and to act on it.
+    pub(super) fn can_act_on(&self, key: &Key) -> bool {
+        let objects = self.entries.get(key).map(|entry| &entry.objects);
+        let kinds =
+            objects.and_then(|it| Some(kinds_for(it.subject()?.0.is_revision, it.autoscaler.is_some())));
+        self.has_synced(&Kind::ESSENTIAL) && self.has_synced(kinds.unwrap_or_default())
     }
 
     pub(super) fn take_change(&mut self, kind: Kind, change: Change) {
@@ -52,10 +60,10 @@ impl Engine {
         }
         match change {
             Change::Broken(true) => {
-                self.cluster.broken.insert(kind);
+                self.world.cluster.broken.insert(kind);
                 self.announce_if_complete();
             }
-            Change::Broken(false) => drop(self.cluster.broken.remove(&kind)),
+            Change::Broken(false) => drop(self.world.cluster.broken.remove(&kind)),
             Change::Listed(key, raw) => self.store(kind, key, Some(*raw)),
             Change::Applied(key, raw) => {
                 if self
@@ -66,7 +74,7 @@ impl Engine {
                 }
             }
             Change::Deleted(key) => self.store(kind, key, None),
-            Change::Synced if self.cluster.synced.insert(kind) => {
+            Change::Synced if self.world.cluster.synced.insert(kind) => {
                 if self.has_synced(&Kind::ESSENTIAL) {
                     self.mark_all();
                     self.reroute();
@@ -83,7 +91,7 @@ impl Engine {
     /// A Lease taken sooner would keep its workloads from a replica that can scale them. A standalone
     /// Bellows may not read ServerlessServices, and the revisions that it leaves alone hold up no others.
     fn announce_if_complete(&self) {
-        let (synced, broken) = (&self.cluster.synced, &self.cluster.broken);
+        let (synced, broken) = (&self.world.cluster.synced, &self.world.cluster.broken);
         let is_settled = |kind| synced.contains(kind) || (*kind == Kind::Route && broken.contains(kind));
         if self.watching.keys().all(is_settled) && !self.synced.send_replace(true) {
             info!(workloads = self.entries.len(), "the caches are complete");
@@ -94,7 +102,7 @@ impl Engine {
     pub(super) fn version(&self, kind: Kind, key: &Key) -> Option<&cluster::Version> {
         match kind {
             Kind::Autoscaler | Kind::Metric | Kind::Route => self.entries.get(key)?.objects.version(kind),
-            Kind::Deployment => self.cluster.deployments.get(key).map(|replicas| &replicas.version),
+            Kind::Deployment => self.world.cluster.deployments.get(key).map(|replicas| &replicas.version),
             _ => None,
         }
     }
@@ -103,7 +111,7 @@ impl Engine {
         let topics = match kind {
             Kind::Autoscaler | Kind::Metric | Kind::Route => self.store_own(kind, key, raw),
             Kind::ConfigMap => return self.take_config(&key, raw),
-            _ => self.cluster.set(kind, key, raw),
+            _ => self.world.cluster.set(kind, key, raw),
         };
         for topic in topics {
             let followers = self.followers.of(&topic).iter();
@@ -117,8 +125,8 @@ impl Engine {
         let claim = objects.autoscaler.as_ref().map(|it| (&it.spec.scale_target_ref, Some(it.created)));
         let mut topics = Vec::new();
         if kind == Kind::Autoscaler {
-            let hosts = self.cluster.hosts.set(&key, objects.autoscaler.as_deref());
-            topics = self.cluster.claim(kind, key.clone(), claim);
+            let hosts = self.world.cluster.hosts.set(&key, objects.autoscaler.as_deref());
+            topics = self.world.cluster.claims.set(kind, key.clone(), claim);
             topics.extend(hosts.iter().map(|host| Topic::host(host)));
         }
         if let Some((meta, ..)) = objects.subject() {

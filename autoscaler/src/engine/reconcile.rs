@@ -1,13 +1,7 @@
 //! Brings stale workloads up to date, and queues what they have to write.
 
-use super::{Engine, Stale, objects::kinds_for};
-use crate::{
-    cluster::Kind,
-    key::Key,
-    shard::Holder,
-    workload::{Context, Workload},
-    write::Lane,
-};
+use super::{Engine, Stale};
+use crate::{cluster::Kind, key::Key, shard::Holder, workload::Workload, write::Lane};
 
 /// Workloads to refresh in one turn, so that a change to thousands holds up no wake-up.
 const REFRESHES_PER_TURN: usize = 200;
@@ -33,14 +27,9 @@ impl Engine {
         }
         let Some(entry) = self.entries.get_mut(key) else { return };
         let Some(workload) = &mut entry.workload else { return };
-        let context = Context {
-            now: self.now,
-            objects: &entry.objects,
-            cluster: &self.cluster,
-            outlets: &self.outlets,
-        };
+        let context = self.world.context(&entry.objects);
         let thorough = workload.step(context) || how > Stale::Load;
-        for lane in Lane::ALL.into_iter().filter(|_| !self.outlets.shadow) {
+        for lane in Lane::ALL.into_iter().filter(|_| !self.world.outlets.shadow) {
             if let Some(priority) = workload.due(lane, context, thorough) {
                 self.queue.push(key, &mut workload.lanes, lane, priority);
             }
@@ -58,16 +47,11 @@ impl Engine {
         let uid = self.owned_uid(key);
         let Some(entry) = self.entries.get_mut(key) else { return };
         if let Some(old) = entry.workload.take_if(|workload| Some(&workload.uid) != uid.as_ref()) {
-            self.outlets.collector.stop(old.id);
+            self.world.outlets.collector.stop(old.id);
             self.keys.remove(&old.id);
             entry.timer.take().and_then(|timer| self.timers.remove(&(timer, old.id)));
         }
-        let context = Context {
-            now: self.now,
-            objects: &entry.objects,
-            cluster: &self.cluster,
-            outlets: &self.outlets,
-        };
+        let context = self.world.context(&entry.objects);
         let topics = uid.map_or(Vec::new(), |uid| {
             let workload = entry.workload.get_or_insert_with(|| {
                 self.last_id += 1;
@@ -88,11 +72,9 @@ impl Engine {
         let entry = self.entries.get(key)?;
         let (meta, ..) = entry.objects.subject()?;
         let awaits_nodes = entry.workload.is_none()
-            && self.outlets.pod_labels.needs_nodes()
+            && self.world.outlets.pod_labels.needs_nodes()
             && !self.has_synced(&[Kind::Node]);
-        let is_known = self.has_synced(&Kind::ESSENTIAL)
-            && self.has_synced(kinds_for(meta.is_revision, entry.objects.autoscaler.is_some()))
-            && !awaits_nodes;
+        let is_known = self.can_act_on(key) && !awaits_nodes;
         (is_known && *self.directory.holder(key.as_str()) == Holder::Me).then(|| meta.version.uid.clone())
     }
 }

@@ -6,10 +6,8 @@ use bellows_collector::Clock;
 use bellows_policy::Time;
 use tokio::sync::mpsc;
 
-use super::{Engine, Stale, objects::kinds_for};
+use super::{Engine, Stale};
 use crate::{
-    cluster::Kind,
-    key::Key,
     shard::{Directory, Holder},
     stats::{Forwarder, Pushed},
 };
@@ -42,10 +40,10 @@ impl Router {
 
 impl Engine {
     pub(super) fn route(&mut self, stats: Vec<Pushed>) {
-        let instruments = self.outlets.instruments.clone();
+        let instruments = self.world.outlets.instruments.clone();
         let mut outgoing = HashMap::<_, Vec<_>>::new();
         for pushed in stats {
-            let is_expired = pushed.second + PATIENCE_SECONDS < self.now.second();
+            let is_expired = pushed.second + PATIENCE_SECONDS < self.world.now.second();
             match self.directory.holder(pushed.key.as_str()).clone() {
                 Holder::Me if self.can_act_on(&pushed.key) => self.record(pushed),
                 _ if is_expired => instruments.drop_stats("undeliverable", 1),
@@ -53,7 +51,7 @@ impl Engine {
                 _ if self.router.waiting.len() >= MAX_WAITING => instruments.drop_stats("overload", 1),
                 _ => {
                     self.router.waiting.push(pushed);
-                    self.router.retry.get_or_insert(self.now + RETRY);
+                    self.router.retry.get_or_insert(self.world.now + RETRY);
                 }
             }
         }
@@ -72,14 +70,6 @@ impl Engine {
         self.route(waiting);
     }
 
-    /// Whether the caches are complete enough to say if there is such a workload, and to act on it.
-    fn can_act_on(&self, key: &Key) -> bool {
-        let objects = self.entries.get(key).map(|entry| &entry.objects);
-        let kinds =
-            objects.and_then(|it| Some(kinds_for(it.subject()?.0.is_revision, it.autoscaler.is_some())));
-        self.has_synced(&Kind::ESSENTIAL) && self.has_synced(kinds.unwrap_or_default())
-    }
-
     fn record(&mut self, pushed: Pushed) {
         // It may be waiting behind thousands of others to be adopted.
         if self.stale.get(&pushed.key) == Some(&Stale::Objects) {
@@ -88,10 +78,10 @@ impl Engine {
         }
         let Some(workload) = self.entries.get_mut(&pushed.key).and_then(|entry| entry.workload.as_mut())
         else {
-            return self.outlets.instruments.drop_stats("unknown_workload", 1);
+            return self.world.outlets.instruments.drop_stats("unknown_workload", 1);
         };
         workload.take_stat(&pushed);
-        self.outlets.instruments.stats_received.inc();
+        self.world.outlets.instruments.stats_received.inc();
         self.mark(pushed.key, Stale::Load);
     }
 }

@@ -4,7 +4,6 @@ use super::{Engine, Stale};
 use crate::{
     cluster::{Kind, Raw},
     key::Key,
-    workload::Context,
     write::{Lane, Ticket, WriteError},
 };
 
@@ -17,7 +16,7 @@ pub(super) struct Written {
 
 impl Engine {
     pub(super) fn dispatch(&mut self) {
-        while let Some(ticket) = self.queue.pop(self.now) {
+        while let Some(ticket) = self.queue.pop(self.world.now) {
             // A write has to follow from the latest objects.
             if let Some(how) = self.stale.remove(&ticket.key) {
                 self.update(&ticket.key, how);
@@ -34,18 +33,13 @@ impl Engine {
         }
         let Ticket { key, lane, priority } = ticket;
         let Some(permit) = self.fence.permit(self.directory.buckets.of(key.as_str())) else {
-            workload.lanes.postpone(lane, self.now);
+            workload.lanes.postpone(lane, self.world.now);
             return self.mark(key, Stale::Load);
         };
-        let context = Context {
-            now: self.now,
-            objects: &entry.objects,
-            cluster: &self.cluster,
-            outlets: &self.outlets,
-        };
+        let context = self.world.context(&entry.objects);
         let Some(write) = workload.write(lane, context) else { return self.mark(key, Stale::Writes) };
         workload.lanes.start(lane);
-        self.queue.start(self.now, priority, write.requests());
+        self.queue.start(self.world.now, priority, write.requests());
         let (api, id) = (self.api.clone(), workload.id);
         let before = kind_of(lane)
             .filter(|_| lane != Lane::Scale)
@@ -63,16 +57,11 @@ impl Engine {
     }
 
     pub(super) fn take_written(&mut self, Written { key, id, lane, result }: Written) {
-        self.queue.finish(self.now, result.as_ref().err());
-        self.outlets.instruments.wrote(lane, result.as_ref().err());
+        self.queue.finish(self.world.now, result.as_ref().err());
+        self.world.outlets.instruments.wrote(lane, result.as_ref().err());
         let Some(entry) = self.entries.get_mut(&key) else { return };
         let Some(workload) = entry.workload.as_mut().filter(|workload| workload.id == id) else { return };
-        let context = Context {
-            now: self.now,
-            objects: &entry.objects,
-            cluster: &self.cluster,
-            outlets: &self.outlets,
-        };
+        let context = self.world.context(&entry.objects);
         workload.written(lane, result.as_ref(), context);
         // A watch may have brought something newer than the answer, so the replicas are read again.
         self.mark(key.clone(), if lane == Lane::Scale { Stale::Objects } else { Stale::Writes });

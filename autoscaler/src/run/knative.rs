@@ -7,7 +7,6 @@ use std::{collections::HashMap, time::Duration};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use kube::Client;
-use serde::Deserialize;
 use tokio::{
     sync::{mpsc, watch},
     time::{Instant, sleep_until},
@@ -15,7 +14,7 @@ use tokio::{
 use tracing::{info, warn};
 
 use crate::{
-    cluster::{self, Change, Kind},
+    cluster::{self, Change, Kind, LeaseSpec},
     key::Key,
     shard::Buckets,
 };
@@ -60,14 +59,6 @@ pub(super) fn unless_running(
     answer
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    holder_identity: String,
-    lease_duration_seconds: u32,
-    renew_time: Option<DateTime<Utc>>,
-}
-
 #[derive(Default)]
 struct Leases {
     renewals: HashMap<Key, Option<DateTime<Utc>>>,
@@ -99,7 +90,7 @@ impl Leases {
         }
     }
 
-    fn note(&mut self, key: Key, spec: Spec) {
+    fn note(&mut self, key: Key, spec: LeaseSpec) {
         if Buckets::count_in(key.name()).is_none() {
             return;
         }

@@ -1,10 +1,10 @@
 //! `bellows run`: builds the parts, runs them, and stops them in order on a signal.
 
 mod knative;
-mod listen;
 mod membership;
 mod options;
 mod startup;
+mod tls;
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
@@ -18,14 +18,15 @@ use tracing::info;
 
 pub(crate) use self::options::Options;
 use self::{
-    listen::{listen, metrics_tls},
     membership::Membership,
     startup::{Startup, config_name},
+    tls::metrics_tls,
 };
 use crate::{
     diagnostics::{Instruments, PodLabels, ScrapeTimes, serve_metrics, serve_site_on},
-    engine::{Engine, Inboxes, Inspector, Parts},
+    engine::{Engine, Inboxes, Inspector, Parts, Process},
     http::serve,
+    listen::Address,
     logging::LogLevel,
     os::{StopSignals, raise_file_limit},
     shard::{Directory, Holder},
@@ -39,16 +40,6 @@ const RELEASE: Duration = Duration::from_secs(20);
 const FAREWELL: Duration = Duration::from_secs(1);
 /// Batches of stats that may wait for the engine.
 const STATS_BACKLOG: usize = 512;
-
-/// The settings of the process that the engine needs.
-pub(crate) struct Process {
-    /// The only namespace to scale in, if any.
-    pub(crate) namespace: Option<String>,
-    pub(crate) system_namespace: String,
-    pub(crate) observability_config: String,
-    pub(crate) logging_config: String,
-    pub(crate) log_level: LogLevel,
-}
 
 /// What exists before the API server has been reached.
 struct Early {
@@ -75,7 +66,8 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         early.directory.subscribe(),
         early.instruments.clone(),
     );
-    let listener = listen(options.bind.map(|ip| ip.to_string()), options.stats_port, "--stats-port").await?;
+    let listener = Address { host: options.bind.map(|ip| ip.to_string()), port: options.stats_port }
+        .listen("--stats-port")?;
     let server = stats.clone();
     tokio::spawn(serve(listener, None, move |request| server.clone().handle(request)));
 
@@ -110,7 +102,7 @@ async fn build(options: &Options, early: Early, membership: &mut Membership) -> 
     let observability_config = config_name("CONFIG_OBSERVABILITY_NAME", "config-observability");
     let startup = Startup::read(&client, options, &observability_config).await?;
     let (inspector, questions) = Inspector::new();
-    open_diagnostics(options, &startup, inspector, instruments.clone()).await?;
+    open_diagnostics(options, &startup, inspector, instruments.clone())?;
 
     let ((on_reports, reports), (passes, probes)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     let failures = instruments.clone();
@@ -154,7 +146,7 @@ async fn build(options: &Options, early: Early, membership: &mut Membership) -> 
     Ok((Parts { clock, client, process, outlets, queue, fence, synced, stats: stats.0 }, inboxes))
 }
 
-async fn open_diagnostics(
+fn open_diagnostics(
     options: &Options,
     startup: &Startup,
     inspector: Inspector,
@@ -165,14 +157,16 @@ async fn open_diagnostics(
         .into_iter()
         .flatten()
         .find(|it| !it.is_empty());
-    let listener = listen(host, options.metrics_port.or(port).unwrap_or(9090), "--metrics-port").await?;
+    let listener =
+        Address { host, port: options.metrics_port.or(port).unwrap_or(9090) }.listen("--metrics-port")?;
     let reader = inspector.clone();
     tokio::spawn(serve(listener, metrics_tls()?, move |request| {
         serve_metrics(request, reader.clone(), instruments.clone())
     }));
 
     let address = options.diagnostics_address();
-    let listener = listen(Some(address.ip().to_string()), address.port(), "--diagnostics-port").await?;
+    let listener = Address { host: Some(address.ip().to_string()), port: address.port() }
+        .listen("--diagnostics-port")?;
     tokio::spawn(serve(listener, None, move |request| {
         serve_site_on(address.ip(), request, inspector.clone())
     }));

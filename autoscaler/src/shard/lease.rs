@@ -2,37 +2,27 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, SecondsFormat, Utc};
-use serde::Deserialize;
+use chrono::{SecondsFormat, Utc};
 use serde_json::json;
 use tokio::time::Instant;
 
 use crate::{
-    cluster::{Kind, Raw, Version},
+    cluster::{Kind, LeaseSpec, Raw, Version},
     write::Request,
 };
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Spec {
-    holder_identity: String,
-    lease_duration_seconds: u32,
-    lease_transitions: u32,
-    renew_time: Option<DateTime<Utc>>,
-}
 
 #[derive(Debug)]
 pub(super) struct Lease {
     pub(super) version: Version,
     resource_version: String,
-    spec: Spec,
+    spec: LeaseSpec,
     /// When it may be taken. As in client-go, that is measured from when it was seen to change.
     pub(super) free_at: Instant,
 }
 
 impl Lease {
     pub(super) fn seen(raw: &Raw, previous: Option<&Lease>) -> Self {
-        let spec: Spec = raw.spec.parse();
+        let spec: LeaseSpec = raw.spec.parse();
         let duration = Duration::from_secs(spec.lease_duration_seconds.into());
         let free_at = match previous {
             Some(previous) if previous.spec == spec => previous.free_at,

@@ -6,14 +6,12 @@
 use std::collections::HashMap;
 
 use bellows_collector::Stat;
-use bellows_crds::{Condition, Truth};
+use bellows_crds::{Condition, NO_POD_WANTED, Truth};
 use bellows_policy::Time;
 
 use super::{Context, Workload};
 use crate::diagnostics::AtActivators;
 
-/// The reason on `ScaleToZero` that tells activators to stay away from the last pod.
-pub(crate) const LETTING_GO: &str = "NoPodWanted";
 /// An activator counts as connected for this many seconds after a report.
 const FRESH_SECONDS: u32 = 4;
 /// One that falls silent with requests in flight may still have them for this long.
@@ -88,11 +86,11 @@ impl Workload {
         let stays = |why: &str| {
             condition(Truth::False).because("NoActivator", format!("{why}, so it keeps at least one pod"))
         };
-        let is_asleep = self.scaling.as_ref().is_some_and(|scaling| scaling.replicas == Some(0));
+        let is_asleep = self.scaling.as_ref().is_some_and(|scaling| scaling.target.replicas == Some(0));
         match self.activators.as_deref() {
             None => stays("nothing can wake this workload without bellows-hosts"),
             Some(_) if self.scaling.as_ref().is_some_and(|scaling| scaling.is_letting_go()) => {
-                condition(Truth::True).because(LETTING_GO, "the last pod is going, or has gone")
+                condition(Truth::True).because(NO_POD_WANTED, "the last pod is going, or has gone")
             }
             Some(activators) if activators.heard || is_asleep => condition(Truth::True),
             Some(activators) if activators.tally(context.now).missed > 0 => {

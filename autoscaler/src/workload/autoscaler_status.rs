@@ -79,7 +79,7 @@ impl Workload {
         let active =
             Condition { message: same.map_or(active.message.clone(), |old| old.message.clone()), ..active };
 
-        let unable = scaling.unable().cloned();
+        let unable = scaling.target.unable().cloned();
         let (mut conditions, services) = if self.is_revision {
             // Knative's controller fails a revision whose Ready is false, so only Active may make it so.
             let (ready, services) = route(context);
@@ -106,7 +106,7 @@ impl Workload {
         ));
         conditions.push(summary(&conditions));
         conditions.extend(self.settings_condition());
-        conditions.extend(scaling.edit.as_ref().map(|(message, _)| {
+        conditions.extend(scaling.target.edit.as_ref().map(|(message, _)| {
             Condition::new("SoleWriter", Truth::False)
                 .because("ReplicasEdited", &**message)
                 .with_severity("Warning")

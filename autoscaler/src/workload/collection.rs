@@ -120,8 +120,7 @@ impl Collection {
             self.series.take_if(|_| self.target.is_none());
             return None;
         };
-        let quiet_for = now.second().saturating_sub(self.series.as_ref()?.last_request());
-        Some(Load { requests_seen: quiet_for < self.windows?.0, ..load })
+        Some(load.with_last_request(self.series.as_ref()?.last_request(), now, self.windows?.0))
     }
 
     pub(super) fn sample(&self, now: Time) -> Option<Sample> {

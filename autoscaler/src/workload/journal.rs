@@ -10,7 +10,7 @@ use crate::{
     cluster::Kind,
     diagnostics::{Change, History, Point, panic_cause, summary},
     time::span,
-    write::{Event, Subject},
+    write::{Event, Scale, Subject},
 };
 
 /// An Event before it is given its object and time.
@@ -49,6 +49,11 @@ impl Journal {
     /// The last count that the plan had an opinion on.
     pub(super) fn want(&self) -> Option<u32> {
         self.want
+    }
+
+    /// The count that the scale write in flight sets, unless it only reads.
+    pub(super) fn count_in_flight(&self) -> Option<u32> {
+        self.scaling.as_ref().map(|change| change.to)
     }
 }
 
@@ -105,7 +110,7 @@ impl Workload {
             return;
         };
         let (now, journal) = (context.now, &mut self.journal);
-        let from = journal.want.or(scaling.replicas).unwrap_or(self.pods.counts.ready);
+        let from = journal.want.or(scaling.target.replicas).unwrap_or(self.pods.counts.ready);
         let to = plan.want.unwrap_or(from);
         journal.want = plan.want.or(journal.want);
         let was_cautious = journal.panic.is_some();
@@ -117,7 +122,7 @@ impl Workload {
         let is_new = |panic: &Panic| was_panicking.is_none() && (was_cautious || panic.since >= self.adopted);
         let started = plan.panic.filter(is_real).filter(is_new);
         let ended = was_panicking.filter(|_| plan.panic.is_none()).map(|panic| now.since(panic.since));
-        let disputed = scaling.replicas.filter(|&replicas| context.outlets.shadow && replicas != to);
+        let disputed = scaling.target.replicas.filter(|&replicas| context.outlets.shadow && replicas != to);
         let disputes = std::mem::replace(&mut journal.disputed, disputed) != disputed && disputed.is_some();
         if from == to && started.is_none() && ended.is_none() && !disputes {
             return;
@@ -131,11 +136,11 @@ impl Workload {
             _ => "count changed",
         };
         info!(
-            workload = %self.key, from, to, replicas = scaling.replicas, ready = self.pods.counts.ready,
+            workload = %self.key, from, to, replicas = scaling.target.replicas, ready = self.pods.counts.ready,
             stable = load.stable, panic = load.panic, target = scaling.settings.target(),
             panicking = plan.panic.is_some(), reason, "{what}"
         );
-        if scaling.replicas == Some(0) && plan.replicas > Some(0) {
+        if scaling.target.replicas == Some(0) && plan.replicas > Some(0) {
             journal.woken.get_or_insert(now);
         }
         journal.history.note(Change { at: now, from, to, stable: load.stable, what, reason });
@@ -148,17 +153,13 @@ impl Workload {
         }
     }
 
-    /// Remembers why `count` is being written, since the plan may have moved on by the answer.
-    pub(super) fn note_scale_write(&mut self, count: Option<u32>) {
+    /// Remembers why a count is being written, since the plan may have moved on by the answer.
+    pub(super) fn note_scale_write(&mut self, scale: Scale) {
         let pending = self.scaling.as_deref().and_then(|scaling| {
-            let (plan, at) = (scaling.plan.as_ref()?, scaling.differs_since?);
-            let change = Change {
-                at,
-                from: scaling.replicas?,
-                to: count?,
-                reason: summary(plan),
-                ..Change::default()
-            };
+            let Scale::To(to) = scale else { return None };
+            let (plan, at) = (scaling.plan.as_ref()?, scaling.target.differs_since?);
+            let change =
+                Change { at, from: scaling.target.replicas?, to, reason: summary(plan), ..Change::default() };
             Some(Box::new(change))
         });
         self.journal.scaling = pending;
@@ -169,9 +170,7 @@ impl Workload {
         else {
             return;
         };
-        if let Some(scaling) = &mut self.scaling {
-            scaling.applied = Some(to);
-        }
+
         context.outlets.instruments.scaled(from, to, context.now.since(at));
         self.post(Note::normal("Scaled", format!("from {from} to {to}: {reason}")), context);
     }

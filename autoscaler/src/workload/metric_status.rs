@@ -66,7 +66,7 @@ impl Workload {
 
     /// What of the snapshot decides on a write. It is cheap, since it is taken after each sample.
     pub(super) fn gist(&self, now: Time) -> Gist {
-        let replicas = self.scaling.as_ref().and_then(|scaling| scaling.replicas);
+        let replicas = self.scaling.as_ref().and_then(|scaling| scaling.target.replicas);
         // A restart forgets the decision that took a revision to zero, which is no reason to write.
         let plan = self.plan().filter(|plan| plan.want.or(replicas) != Some(0) || replicas != Some(0));
         let stage = plan.map(|plan| {

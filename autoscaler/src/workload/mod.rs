@@ -16,6 +16,7 @@ mod metric_status;
 mod probe;
 mod recording;
 mod scaling;
+mod target;
 mod views;
 mod writes;
 
@@ -26,10 +27,10 @@ use bellows_crds::{
     MetricSpec,
     settings::{Annotations, Problem, resolve},
 };
-use bellows_policy::{Learned, Load, Observation, Plan, Time, Waker};
+use bellows_policy::{Learned, Load, Plan, Time};
 
+pub(crate) use self::probe::Prober;
 use self::{activators::Activators, collection::Collection, journal::Journal, scaling::Scaling};
-pub(crate) use self::{activators::LETTING_GO, probe::Prober};
 use crate::{
     cluster::{Cluster, Kind, Objects, Pods, Topic},
     diagnostics::{Instruments, PodLabels, PodLedger, ScrapeTimes, digest},
@@ -49,7 +50,20 @@ pub(crate) struct Outlets {
     pub(crate) shadow: bool,
 }
 
-/// The world as one call on a workload sees it.
+/// What all workloads share.
+pub(crate) struct World {
+    pub(crate) now: Time,
+    pub(crate) cluster: Cluster,
+    pub(crate) outlets: Outlets,
+}
+
+impl World {
+    pub(crate) fn context<'a>(&'a self, objects: &'a Objects) -> Context<'a> {
+        Context { now: self.now, objects, cluster: &self.cluster, outlets: &self.outlets }
+    }
+}
+
+/// The world as one call on a workload sees it, with that workload's own objects.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub(crate) now: Time,
@@ -148,12 +162,13 @@ impl Workload {
             sources = resolved.sources;
             self.spec = children::metric_spec(autoscaler, &resolved.settings, &self.annotations, context);
             topics.push(Topic::target(self.key.namespace(), &autoscaler.spec.scale_target_ref));
-            let target = digest(&autoscaler.spec.scale_target_ref);
-            self.scaling.take_if(|scaling| scaling.target != target);
-            let scaling =
-                self.scaling.get_or_insert_with(|| Box::new(Scaling::new(target, resolved.settings.clone())));
-            if let Some(event) = scaling.refresh(&self.key, autoscaler, resolved.settings, context) {
-                self.post(event, context);
+            let reference = digest(&autoscaler.spec.scale_target_ref);
+            self.scaling.take_if(|scaling| scaling.reference != reference);
+            let scaling = self.scaling.get_or_insert_with(|| Scaling::new(reference));
+            scaling.settings = resolved.settings;
+            if let Some(edit) = scaling.target.refresh(&self.key, &autoscaler.spec.scale_target_ref, context)
+            {
+                self.post(edit, context);
             }
         }
         let foreign = context
@@ -202,21 +217,7 @@ impl Workload {
         self.load = load.map(|load| Load { poor_coverage: load.poor_coverage || is_blind, ..load });
         let mut changed = self.lanes.wake(context.now);
         changed |= self.activators.as_mut().is_some_and(|activators| activators.review(context.now));
-        let seen = Observation {
-            load: self.load,
-            sample: self.collection.sample(context.now),
-            scraped: !self.spec.scrape_target.is_empty(),
-            ready: self.pods.counts.ready,
-            waker: self.activators.as_ref().map_or(Waker::None, |it| Waker::Bellows { heard: it.heard }),
-            ..Observation::default()
-        };
-        if let Some(scaling) = &mut self.scaling {
-            let basis = recording::Basis {
-                annotations: &self.annotations,
-                series: self.collection.series.as_deref(),
-            };
-            changed |= scaling.step(&self.key, self.id, seen, basis, context);
-        }
+        changed |= self.decide(context);
         self.keep_journal(context);
         changed | self.collection.health.take_change() | self.ends_handover(context.now)
     }

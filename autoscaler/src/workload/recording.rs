@@ -57,21 +57,20 @@ pub(super) struct Tape {
 }
 
 impl Tape {
-    /// Steps `policy`, on the record if there has been load lately.
-    pub(super) fn step(
+    /// Records what `policy` is about to be stepped with, if there has been load lately.
+    pub(super) fn observed(
         &mut self,
-        policy: &mut Policy,
+        policy: &Policy,
         settings: &Settings,
         seen: &Observation,
         Basis { annotations, series }: Basis,
         Context { now, cluster, objects, .. }: Context,
-    ) -> Plan {
+    ) {
         let is_resumed = std::mem::take(&mut self.is_resumed);
-        let has_load =
-            seen.load.is_some_and(|load| load.stable > 0.0 || load.requests_seen || load.poor_coverage);
+        let has_load = seen.load.is_some_and(|load| load.is_present());
         if !has_load && self.expiry().is_none_or(|expiry| expiry <= now) {
             self.running = None;
-            return policy.step(now, settings, seen);
+            return;
         }
 
         let &Settings { container_concurrency, reachable, progress_deadline, .. } = settings;
@@ -101,7 +100,13 @@ impl Tape {
         if has_load {
             *loaded = now;
         }
-        recorder.step(policy, &live)
+        recorder.observed(policy, &live);
+    }
+
+    pub(super) fn planned(&mut self, plan: &Plan) {
+        if let Some(running) = &mut self.running {
+            running.0.planned(plan);
+        }
     }
 
     /// When the recording is dropped, unless there is load again.

@@ -15,7 +15,7 @@ impl Workload {
     pub(super) fn mode(&self) -> Traffic {
         match self.load {
             _ if self.plan().is_some_and(|plan| plan.panic.is_some()) => Traffic::Panic,
-            Some(load) if load.stable > 0.0 || load.requests_seen || load.poor_coverage => Traffic::Stable,
+            Some(load) if load.is_present() => Traffic::Stable,
             _ => Traffic::Idle,
         }
     }
@@ -86,7 +86,7 @@ impl Workload {
             failing: failing
                 .map(|(pod, cause)| FailingPod { pod: pod.to_string(), cause: cause.to_string() })
                 .collect(),
-            replicas: self.scaling.as_ref().and_then(|scaling| scaling.replicas),
+            replicas: self.scaling.as_ref().and_then(|scaling| scaling.target.replicas),
             plan: self.plan().cloned(),
             settings: self.effective(),
             sources,
@@ -101,7 +101,7 @@ impl Workload {
         let label = |name| labels.get(name).copied().unwrap_or_default().into();
         let (scaling, plan, ready) = (self.scaling.as_deref(), self.plan(), self.ready(context));
         let (decision, load) = (plan.and_then(|plan| plan.decision.as_ref()), self.load.unwrap_or_default());
-        let replicas = scaling.and_then(|scaling| scaling.replicas);
+        let replicas = scaling.and_then(|scaling| scaling.target.replicas);
         let proposed = self.journal.want().or(replicas);
         let writes = !context.outlets.shadow
             && scaling.is_some_and(|it| it.settings.mode != bellows_policy::Mode::Off);
@@ -123,8 +123,9 @@ impl Workload {
             desired: decision.map(|decision| decision.desired),
             excess_burst_capacity: decision.map(|decision| decision.excess_burst_capacity),
             proposed,
-            applied: scaling
-                .and_then(|scaling| scaling.applied.or(replicas.filter(|_| writes && replicas == proposed))),
+            applied: scaling.and_then(|scaling| {
+                scaling.target.applied.or(replicas.filter(|_| writes && replicas == proposed))
+            }),
             replicas,
             floor: plan.filter(|_| writes).map(|plan| plan.floor),
             learned_max: plan.and_then(|plan| plan.learned_max),

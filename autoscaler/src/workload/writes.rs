@@ -6,7 +6,7 @@ use tracing::warn;
 use super::{Context, Workload, children::patch, journal::Note};
 use crate::{
     cluster::{Kind, Raw, Replicas},
-    write::{Lane, Priority, Write, WriteError},
+    write::{Lane, Priority, Scale, Write, WriteError},
 };
 
 /// A write that keeps failing is reported when it has failed this often.
@@ -24,7 +24,7 @@ impl Workload {
             Lane::MetricStatus => self.metric_status_due(context, thorough),
             Lane::Event => self.events.is_waiting().then_some(Priority::Event),
             _ if !thorough => None,
-            Lane::Scale => self.scaling.as_ref()?.due(context.now).map(|(_, priority)| priority),
+            Lane::Scale => self.scaling.as_ref()?.target.due(context.now).map(|(_, priority)| priority),
             Lane::Route => self.route_request(context).map(|_| Priority::Routine),
             Lane::Metric => self.metric_request(context).map(|_| Priority::Routine),
             // Without a Metric the status is about to change again, so it lets other writes pass.
@@ -59,15 +59,16 @@ impl Workload {
 
     fn scale_write(&mut self, context: Context) -> Option<Write> {
         let target = context.objects.autoscaler.as_ref()?.spec.scale_target_ref.clone();
-        let (count, priority) = self.scaling.as_ref()?.due(context.now)?;
-        let shrinks = priority == Priority::Routine
-            && count.is_some_and(|count| (1..self.pods.counts.ready).contains(&count));
-        let before = if shrinks { self.deletion_costs() } else { Vec::new() };
-        self.note_scale_write(count);
-        if let Some(count) = count {
-            self.scaling.as_mut()?.sending(count);
+        let (scale, priority) = self.scaling.as_ref()?.target.due(context.now)?;
+        let mut before = Vec::new();
+        self.note_scale_write(scale);
+        if let Scale::To(count) = scale {
+            self.scaling.as_mut()?.target.sending(count);
+            if priority == Priority::Routine && (1..self.pods.counts.ready).contains(&count) {
+                before = self.deletion_costs();
+            }
         }
-        Some(Write::Scale { namespace: self.key.namespace().into(), target, count, before })
+        Some(Write::Scale { namespace: self.key.namespace().into(), target, scale, before })
     }
 
     /// Takes the answer to a write. The engine has yet to store the object in it.
@@ -75,12 +76,12 @@ impl Workload {
         // A lost Event is not sent again, and so must not hold up the next.
         self.lanes.finish(lane, context.now, result.err().filter(|_| lane != Lane::Event));
         if let Some(scaling) = self.scaling.as_mut().filter(|_| lane == Lane::Scale) {
-            scaling.answered(result.err());
-            if let Ok(raw) = result {
-                let edit = scaling.observe(Some(Replicas::from(raw).count), context);
-                edit.into_iter().for_each(|note| self.post(note, context));
+            let edit = scaling.target.answered(result.map(|raw| Replicas::from(raw).count), context);
+            if result.is_ok() {
+                scaling.target.applied = self.journal.count_in_flight().or(scaling.target.applied);
                 self.note_scaled(context);
             }
+            edit.into_iter().for_each(|note| self.post(note, context));
         }
         if let Err(error) = result
             && error.code != 409

@@ -1,13 +1,17 @@
 //! Everything that Bellows writes for a workload goes through here, most urgent first.
 
 mod events;
+mod lanes;
 mod queue;
 mod rate;
 mod request;
+mod scale;
 
 pub(crate) use self::{
     events::{Event, EventLog, Subject},
-    queue::{Lane, Lanes, Priority, Queue, Ticket},
+    lanes::{Lane, Lanes},
+    queue::{Priority, Queue, Ticket},
     rate::Bucket,
     request::{Api, Request, Write, WriteError},
+    scale::Scale,
 };

@@ -3,22 +3,18 @@
 //! The queue holds no content, only which object of which workload needs a write. The write is made
 //! up when its turn comes, so the latest state wins and the queue is bounded by the workloads.
 
-use std::{collections::VecDeque, time::Duration};
+use std::collections::VecDeque;
 
 use bellows_policy::Time;
 
-use super::{Bucket, WriteError};
+use super::{Bucket, Lane, Lanes, WriteError};
 use crate::key::Key;
 
 /// Requests in flight. Half are kept for writes that add pods.
 const MAX_IN_FLIGHT: usize = 16;
-/// The cluster-wide budget for each of [`Priority::Event`] and [`Priority::Refresh`], and its burst.
+/// This replica's budget for each of [`Priority::Event`] and [`Priority::Refresh`], and its burst.
 const BUDGET_PER_SECOND: f64 = 10.0;
 const BUDGET_BURST: f64 = 100.0;
-const LEASE_RETRY: Duration = Duration::from_millis(500);
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const LAST_RETRY: Duration = Duration::from_secs(4);
-const LAST_RETRY_OF_REFUSED: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Priority {
@@ -40,103 +36,6 @@ impl Priority {
 
     pub(crate) fn name(self) -> &'static str {
         ["wake", "up", "routine", "report", "event", "refresh"][self as usize]
-    }
-}
-
-/// One thing to write for a workload. Each has at most one request in flight.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lane {
-    Scale,
-    Route,
-    Metric,
-    MetricStatus,
-    AutoscalerStatus,
-    Event,
-}
-
-impl Lane {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Scale, Self::Route, Self::Metric, Self::MetricStatus, Self::AutoscalerStatus, Self::Event];
-
-    pub(crate) fn name(self) -> &'static str {
-        ["scale", "serverlessservice", "metric", "metric_status", "podautoscaler_status", "event"]
-            [self as usize]
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum State {
-    #[default]
-    Idle,
-    Queued(Priority),
-    InFlight,
-    /// Failed, and not to be tried before this time.
-    Resting(Time),
-}
-
-/// The state of one workload's lanes.
-#[derive(Debug, Default)]
-pub(crate) struct Lanes {
-    states: [State; Lane::ALL.len()],
-    failures: [u8; Lane::ALL.len()],
-    /// A bit for each priority at which the lane has a ticket, current or not. There is never a second.
-    tickets: [u8; Lane::ALL.len()],
-}
-
-impl Lanes {
-    pub(crate) fn is_busy(&self, lane: Lane) -> bool {
-        matches!(self.states[lane as usize], State::Queued(_) | State::InFlight)
-    }
-
-    pub(crate) fn failures(&self, lane: Lane) -> u8 {
-        self.failures[lane as usize]
-    }
-
-    /// When the first resting lane may try again.
-    pub(crate) fn retry_at(&self) -> Option<Time> {
-        self.states
-            .iter()
-            .filter_map(|state| if let State::Resting(at) = state { Some(*at) } else { None })
-            .min()
-    }
-
-    /// Ends the rests that are over, and says whether there were any.
-    pub(crate) fn wake(&mut self, now: Time) -> bool {
-        let due = self.states.iter_mut().filter(|state| matches!(state, State::Resting(at) if *at <= now));
-        due.map(|state| *state = State::Idle).count() > 0
-    }
-
-    /// Takes up a ticket, unless a more urgent one has replaced it. The lane is then idle.
-    pub(crate) fn redeem(&mut self, ticket: &Ticket) -> bool {
-        self.tickets[ticket.lane as usize] &= !(1 << ticket.priority as u8);
-        let state = &mut self.states[ticket.lane as usize];
-        let is_current = *state == State::Queued(ticket.priority);
-        if is_current {
-            *state = State::Idle;
-        }
-        is_current
-    }
-
-    /// Rests a lane whose lease cannot be vouched for just now.
-    pub(crate) fn postpone(&mut self, lane: Lane, now: Time) {
-        self.states[lane as usize] = State::Resting(now + LEASE_RETRY);
-    }
-
-    pub(crate) fn start(&mut self, lane: Lane) {
-        self.states[lane as usize] = State::InFlight;
-    }
-
-    pub(crate) fn finish(&mut self, lane: Lane, now: Time, error: Option<&WriteError>) {
-        let failures = &mut self.failures[lane as usize];
-        self.states[lane as usize] = match error {
-            None => State::Idle,
-            Some(error) => {
-                let longest = if error.is_refusal() { LAST_RETRY_OF_REFUSED } else { LAST_RETRY };
-                let rest = (FIRST_RETRY * (1 << (*failures).min(10))).min(longest);
-                State::Resting(now + rest.mul_f64(1.0 - fastrand::f64() / 4.0))
-            }
-        };
-        *failures = if error.is_some() { failures.saturating_add(1) } else { 0 };
     }
 }
 
@@ -167,13 +66,8 @@ impl Queue {
 
     /// Queues a lane unless it is in flight, resting, or queued at least as urgently.
     pub(crate) fn push(&mut self, key: &Key, lanes: &mut Lanes, lane: Lane, priority: Priority) {
-        let state = &mut lanes.states[lane as usize];
-        if *state == State::Idle || matches!(*state, State::Queued(queued) if priority < queued) {
-            *state = State::Queued(priority);
-            let (tickets, bit) = (&mut lanes.tickets[lane as usize], 1 << priority as u8);
-            if std::mem::replace(tickets, *tickets | bit) & bit == 0 {
-                self.waiting[priority as usize].push_back((key.clone(), lane));
-            }
+        if lanes.enqueue(lane, priority) {
+            self.waiting[priority as usize].push_back((key.clone(), lane));
         }
     }
 
@@ -224,6 +118,8 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     const NOW: Time = Time(1_000_000);

@@ -5,29 +5,25 @@ use std::{
     fmt,
     future::poll_fn,
     pin::pin,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     task::Poll,
     time::Duration,
 };
 
-use bellows_crds::{ScaleTargetRef, settings::excerpt};
-use futures::StreamExt;
+use bellows_crds::ScaleTargetRef;
 use http::{
     Method,
     header::{CONTENT_TYPE, RETRY_AFTER},
 };
 use http_body_util::BodyExt;
-use kube::{Client, Resource, core::Status};
+use kube::{Client, core::Status};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use crate::cluster::{Kind, Raw};
+use super::Scale;
+use crate::cluster::Raw;
 
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(10);
-/// How long a scale-down waits for the deletion costs that go before it.
-const PREPARATION: Duration = Duration::from_secs(1);
-
-const PREPARATIONS_AT_ONCE: usize = 4;
 
 #[derive(Debug)]
 pub(crate) struct Request {
@@ -60,6 +56,12 @@ impl Request {
         }
     }
 
+    /// With `is_dry`, nothing is stored.
+    pub(super) fn json_patch(path: String, operations: Value, is_dry: bool) -> Self {
+        let options = if is_dry { "&dryRun=All" } else { "" };
+        Self { options, content_type: "application/json-patch+json", ..Self::merge(path, operations) }
+    }
+
     pub(crate) fn delete(path: String) -> Self {
         Self { method: Method::DELETE, ..Self::create(path, json!({})) }
     }
@@ -69,11 +71,11 @@ impl Request {
 #[derive(Debug)]
 pub(crate) enum Write {
     One(Request),
-    /// Sets a target's replicas, or reads them if there is no count. `before` is tried first.
+    /// `before` is tried first.
     Scale {
         namespace: String,
         target: ScaleTargetRef,
-        count: Option<u32>,
+        scale: Scale,
         before: Vec<Request>,
     },
 }
@@ -114,9 +116,9 @@ impl fmt::Display for WriteError {
 
 #[derive(Clone)]
 pub(crate) struct Api {
-    client: Client,
+    pub(super) client: Client,
     /// The plural of each scalable kind that has been looked up, by version and kind.
-    plurals: Arc<Mutex<HashMap<(String, String), String>>>,
+    pub(super) plurals: Arc<Mutex<HashMap<(String, String), String>>>,
 }
 
 impl Api {
@@ -129,12 +131,10 @@ impl Api {
         let deadline = Instant::now() + limit;
         let request = match write {
             Write::One(request) => request,
-            Write::Scale { namespace, target, count, before } => {
-                let preparations = before.into_iter().map(|request| self.send(request, PREPARATION));
-                let all = futures::stream::iter(preparations).buffer_unordered(PREPARATIONS_AT_ONCE).count();
-                let _ = timeout_at(deadline.min(Instant::now() + PREPARATION), all).await;
+            Write::Scale { namespace, target, scale, before } => {
+                self.prepare(before, deadline).await;
                 let path = timeout_at(deadline, self.scale_path(&namespace, &target)).await;
-                scale_request(path.map_err(|_| WriteError::new(0, "discovery timed out"))??, count)
+                scale.request(path.map_err(|_| WriteError::new(0, "discovery timed out"))??)
             }
         };
         self.send(request, deadline.duration_since(Instant::now())).await
@@ -175,56 +175,5 @@ impl Api {
             message: message.chars().take(500).collect(),
             retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(MAX_RETRY_AFTER)),
         })
-    }
-
-    async fn scale_path(&self, namespace: &str, target: &ScaleTargetRef) -> Result<String, WriteError> {
-        let ScaleTargetRef { api_version, kind, name } = target;
-        if (api_version.as_str(), kind.as_str()) == ("apps/v1", "Deployment") {
-            return Ok(format!("{}/{name}/scale", Kind::Deployment.collection(namespace)));
-        }
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let mut resource =
-            kube::api::ApiResource::from_gvk(&kube::api::GroupVersionKind::gvk(group, version, kind));
-        let plurals = || self.plurals.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = plurals().get(&(api_version.clone(), kind.clone())).cloned();
-        resource.plural = match known {
-            Some(plural) => plural,
-            None => self.discover(target).await?,
-        };
-        plurals().insert((api_version.clone(), kind.clone()), resource.plural.clone());
-        Ok(format!("{}/{name}/scale", Raw::url_path(&resource, Some(namespace))))
-    }
-
-    async fn discover(
-        &self,
-        ScaleTargetRef { api_version, kind, .. }: &ScaleTargetRef,
-    ) -> Result<String, WriteError> {
-        let listed = match api_version.contains('/') {
-            true => self.client.list_api_group_resources(api_version).await,
-            false => self.client.list_core_api_resources(api_version).await,
-        };
-        let resources = match listed {
-            Ok(list) => list.resources,
-            Err(kube::Error::Api(status)) if status.code == 404 => Vec::new(),
-            Err(error) => return Err(WriteError::new(0, error)),
-        };
-        let (kind, api_version) = (excerpt(kind), excerpt(api_version));
-        let found = resources.iter().find(|it| it.kind == kind && it.namespaced && !it.name.contains('/'));
-        let found = found
-            .ok_or_else(|| WriteError::new(404, format!("{api_version} has no namespaced kind {kind}")))?;
-        if resources.iter().any(|it| it.name.strip_suffix("/scale") == Some(&found.name)) {
-            return Ok(found.name.clone());
-        }
-        Err(WriteError::new(405, format!("{kind} has no scale subresource")))
-    }
-}
-
-/// Knative's RBAC allows only `patch` on a scale subresource, so reading is an empty dry run.
-fn scale_request(path: String, count: Option<u32>) -> Request {
-    let operations = count.map(|count| json!({"op": "add", "path": "/spec/replicas", "value": count}));
-    Request {
-        options: if count.is_some() { "" } else { "&dryRun=All" },
-        content_type: "application/json-patch+json",
-        ..Request::merge(path, Value::from_iter(operations))
     }
 }

@@ -117,8 +117,8 @@ impl<I> Recorder<I> {
         &self.inputs
     }
 
-    /// Steps `policy`, and records that.
-    pub fn step(&mut self, policy: &mut Policy, live: &Live<I>) -> Plan {
+    /// Records what `policy` is about to be stepped with. [`planned`](Self::planned) has to follow.
+    pub fn observed(&mut self, policy: &Policy, live: &Live<I>) {
         // Without load, time alone does not push out the minutes that had some.
         let is_old = live.seen.load.is_some() && live.now.since(self.open.since) >= PART_SPAN;
         if is_old || self.open.size >= PART_BYTES {
@@ -147,10 +147,11 @@ impl<I> Recorder<I> {
         }
         self.open.push(&Frame { now: live.now, request: is_news.then_some(last_request), seconds });
         self.now = live.now;
+    }
 
-        let plan = policy.step(live.now, live.settings, live.seen);
-        self.open.digest.add(&plan);
-        plan
+    /// Records the outcome of that step.
+    pub fn planned(&mut self, plan: &Plan) {
+        self.open.digest.add(plan);
     }
 
     /// Brings the recorder's windows up to the live ones, and returns the seconds that changed.

@@ -99,10 +99,11 @@ impl World {
             last_request: self.last_request,
             is_resumed,
         };
-        let plan = match self.is_recorded {
-            true => self.recorder.get_or_insert_with(|| Recorder::new(policy, &live)).step(policy, &live),
-            false => policy.step(now, &settings, &seen),
-        };
+        let mut recorder =
+            self.is_recorded.then(|| self.recorder.get_or_insert_with(|| Recorder::new(policy, &live)));
+        recorder.iter_mut().for_each(|recorder| recorder.observed(policy, &live));
+        let plan = policy.step(now, &settings, &seen);
+        recorder.iter_mut().for_each(|recorder| recorder.planned(&plan));
         self.replicas = plan.replicas.unwrap_or(replicas);
         self.decisions.extend(plan.decision.map(|decision| (decision.at.0, decision)));
     }

@@ -1,9 +1,6 @@
-//! Opens the ports.
+//! TLS for the Prometheus page.
 
-use std::{
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use rustls::{
@@ -12,25 +9,14 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::WebPkiClientVerifier,
 };
-use tokio::net::TcpListener;
+
 use tokio_rustls::TlsAcceptor;
 
 use super::options::variable;
 
 static TLS13_ONLY: [&SupportedProtocolVersion; 1] = [&rustls::version::TLS13];
 
-/// Listens on `host`, or on all addresses of both families, or of IPv4 where there is no IPv6.
-pub(super) async fn listen(host: Option<String>, port: u16, flag: &str) -> Result<TcpListener> {
-    let everywhere = [IpAddr::from(Ipv6Addr::UNSPECIFIED), Ipv4Addr::UNSPECIFIED.into()]
-        .map(|ip| SocketAddr::new(ip, port));
-    let listener = match host {
-        Some(host) => TcpListener::bind((host, port)).await,
-        None => TcpListener::bind(&everywhere[..]).await,
-    };
-    listener.with_context(|| format!("cannot listen on port {port}; choose another with {flag}"))
-}
-
-/// TLS for the Prometheus page, if Knative's variables ask for it. The files are read once.
+/// An acceptor, if Knative's variables ask for one. The files are read once.
 pub(super) fn metrics_tls() -> Result<Option<TlsAcceptor>> {
     let setting = |name: &str| variable(&format!("METRICS_PROMETHEUS_TLS_{name}"));
     let certificates = |path: &str| {
