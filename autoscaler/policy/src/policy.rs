@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Learned, Lifecycle, Limit, Load, Mode, Observation, Plan, PolicyName, Route, RouteMode,
-    RoutePlan, Rule, Saved, Settings, Time, Waker, Zero,
+    Activity, Decision, Learned, Lifecycle, Limit, Load, Mode, Observation, Plan, PolicyName, Route,
+    RouteMode, RoutePlan, Rule, Saved, Settings, Time, Waker, Zero,
     adaptive::Adaptive,
     bounds::Bounds,
     decision::Count,
@@ -71,7 +71,7 @@ impl Policy {
     /// Carries on from what an earlier process has [`learned`](Self::learned).
     #[must_use]
     pub fn knowing(self, now: Time, learned: Learned) -> Self {
-        Self { learned: learned.resumed(now), ..self }
+        Self { learned: learned.resumed(now, self.rule.standing), ..self }
     }
 
     /// The workload's long memory.
@@ -121,7 +121,10 @@ impl Policy {
         if let Some(want) =
             plan.want.filter(|_| plan.decision.as_ref().is_some_and(|it| !it.load.poor_coverage))
         {
-            self.learned.record(now, self.rule.needed.min(want), self.is_surging());
+            // The adaptive policy meets a surge with pods for its backlog, beyond what the load needs.
+            let given = if self.adaptive.is_some() { self.rule.standing } else { self.rule.needed };
+            let surge = if self.is_surging(settings) { given.min(want) } else { 0 };
+            self.learned.record(now, self.rule.needed.min(want), surge);
         }
         if settings.mode == Mode::Off {
             plan.replicas = None;
@@ -150,9 +153,13 @@ impl Policy {
     }
 
     /// Whether the load has outrun the pods: a panic, or what the adaptive policy has in its place.
-    fn is_surging(&self) -> bool {
-        let estimate = self.rule.decision().and_then(|decision| decision.estimate.as_deref());
-        self.rule.panic().is_some() || estimate.is_some_and(|estimate| estimate.stepped)
+    fn is_surging(&self, settings: &Settings) -> bool {
+        // A queue that grows behind too few pods is backlog and no step, so it has to count by itself.
+        let outruns =
+            |it: &Decision| f64::from(it.panic_pods) >= f64::from(it.ready.max(1)) * settings.panic_threshold;
+        let adapts =
+            |it: &Decision| it.estimate.as_ref().is_some_and(|estimate| estimate.stepped || outruns(it));
+        self.rule.panic().is_some() || self.rule.decision().is_some_and(adapts)
     }
 
     /// Runs the rule if there is data, and says whether a later tick could change its outcome.
@@ -193,7 +200,8 @@ impl Policy {
         let lower = Bounds::lower(now, settings, learned, self.lifecycle.initialized, seen.can_wake());
         let decided = self.rule.decision().map(|decision| decision.desired);
         let mut count = Count::new(decided.unwrap_or(seen.replicas));
-        let learned_max = Bounds::learned_max(settings, learned, lower.0).filter(|_| !self.is_surging());
+        let learned_max =
+            Bounds::learned_max(settings, learned, lower.0).filter(|_| !self.is_surging(settings));
         // The learned maximum is a guess, and so takes no pods away while the load is unknown.
         let is_known = self.rule.decision().is_some_and(|it| !it.load.poor_coverage);
         if let Some(max) = learned_max {

@@ -18,7 +18,7 @@ pub struct Rule {
     panic: Option<Panic>,
     delay: Delay,
     /// The count to keep while coverage is poor: the last one decided, or the one found at the start.
-    standing: u32,
+    pub(crate) standing: u32,
     /// A floor, and its end, while the windows refill after a restart.
     restart: Option<(u32, Time)>,
     /// The count that the workload is heading for, if known. The scale-down rate slows a fall from
@@ -160,7 +160,7 @@ impl Rule {
         if let Some(advice) = advice {
             advice.provide(&mut count);
         }
-        let needed = count.value.max(busy);
+
         let basis = f64::from(ready.max(1));
         if settings.reachable {
             let floor = (basis / settings.max_scale_down_rate) as u32;
@@ -198,7 +198,7 @@ impl Rule {
             excess_burst_capacity: excess_burst_capacity(settings, ready, load.panic),
             estimate: advice.map(|advice| Box::new(advice.estimate)),
         };
-        Proposal { decision, panic, undelayed, needed: needed.max(with_spare) }
+        Proposal { decision, panic, undelayed, needed: busy.max(with_spare) }
     }
 
     /// The floors that come from the past rather than from the load.

@@ -54,7 +54,7 @@ pub struct Recommendation {
     pub peak: f64,
     /// Half of that.
     pub min_scale: u32,
-    /// Twice that, or what a panic has needed in this hour, and never 0.
+    /// Twice that, or what the load needed as the hour began or in a panic since, and never 0.
     pub max_scale: u32,
     /// How many hours the history goes back.
     pub hours: u32,
@@ -110,16 +110,17 @@ impl Learned {
         figures(self).into_iter().zip(figures(stored)).any(moved) || week.differs(stored_week)
     }
 
-    pub(crate) fn resumed(mut self, now: Time) -> Self {
-        self.week.iter_mut().for_each(|week| Arc::make_mut(week).resume(now));
+    /// Takes a stored history to `now`, for a workload that is found with `replicas`.
+    pub(crate) fn resumed(mut self, now: Time, replicas: u32) -> Self {
+        self.week.iter_mut().for_each(|week| Arc::make_mut(week).resume(now, replicas));
         self
     }
 
-    /// Notes the pods that the load needs.
-    pub(crate) fn record(&mut self, now: Time, count: u32, panicking: bool) {
-        if self.week.as_ref().map_or(count > 0, |week| week.is_news(now, count, panicking)) {
+    /// Notes the pods that the load needs, and those that a `surge` has been given, if there is one.
+    pub(crate) fn record(&mut self, now: Time, count: u32, surge: u32) {
+        if self.week.as_ref().map_or(count > 0, |week| week.is_news(now, count, surge)) {
             let week = self.week.get_or_insert_with(|| Arc::new(Week::new(now)));
-            Arc::make_mut(week).record(now, count, panicking);
+            Arc::make_mut(week).record(now, count, surge);
         }
     }
 

@@ -21,7 +21,8 @@ pub(super) struct Week {
     /// The latest count, and the highest of the present hour.
     count: u32,
     peak: u32,
-    /// The highest count that a panic has needed in the present hour.
+    /// The highest count that a panic has needed in the present hour, or else the one that the hour
+    /// began with, so that a quiet hour's maximum takes no busy pod away.
     #[serde(default)]
     panic_peak: u32,
     peaks: Peaks,
@@ -41,22 +42,22 @@ impl Week {
         Self { since: hour, hour, count: 0, peak: 0, panic_peak: 0, peaks }
     }
 
-    /// Takes a stored week, whose times may be anything, to `now`.
-    pub(super) fn resume(&mut self, now: Time) {
+    /// Takes a stored week, whose times may be anything, to `now`. Its count may be from long
+    /// ago, and so stands for the time since only as far as the `replicas` bear it out.
+    pub(super) fn resume(&mut self, now: Time, replicas: u32) {
+        self.count = self.count.min(replicas);
         self.hour = self.hour.min(hour_of(now));
         self.advance(now);
     }
 
-    pub(super) fn is_news(&self, now: Time, count: u32, panicking: bool) -> bool {
-        count != self.count || (panicking && count > self.panic_peak(now))
+    pub(super) fn is_news(&self, now: Time, count: u32, surge: u32) -> bool {
+        count != self.count || surge > self.panic_peak(now)
     }
 
-    pub(super) fn record(&mut self, now: Time, count: u32, panicking: bool) {
+    pub(super) fn record(&mut self, now: Time, count: u32, surge: u32) {
         self.advance(now);
         (self.count, self.peak) = (count, self.peak.max(count));
-        if panicking {
-            self.panic_peak = self.panic_peak.max(count);
-        }
+        self.panic_peak = self.panic_peak.max(surge);
     }
 
     fn advance(&mut self, now: Time) {
@@ -65,7 +66,7 @@ impl Week {
             for ahead in hour..hour + HOURS {
                 self.peaks.0[(ahead % HOURS) as usize] = Peak::new(self.earlier(ahead, hour));
             }
-            (self.hour, self.peak, self.panic_peak) = (hour, self.count, 0);
+            (self.hour, self.peak, self.panic_peak) = (hour, self.count, self.count);
         }
     }
 
@@ -92,7 +93,7 @@ impl Week {
     }
 
     pub(super) fn panic_peak(&self, now: Time) -> u32 {
-        if hour_of(now) > self.hour { 0 } else { self.panic_peak }
+        if hour_of(now) > self.hour { self.count } else { self.panic_peak }
     }
 
     pub(super) fn hours(&self, now: Time) -> u32 {
@@ -109,7 +110,9 @@ impl Week {
         let peak = |week: &Self| f64::from(if week.hour == hour { week.peak } else { week.count });
         // Other hours are as they were when the two last agreed.
         let mut passed = (self.hour.min(stored.hour)..hour).take(HOURS as usize);
-        differ(self.count.into(), stored.count.into())
+        // A steady load on the edge between two counts goes back and forth between them.
+        let is_edge = self.count.abs_diff(stored.count) == 1 && self.count.min(stored.count) > 0;
+        (differ(self.count.into(), stored.count.into()) && !is_edge)
             || differ(peak(self), peak(stored))
             || passed.any(|at| differ(self.earlier(at, hour), stored.earlier(at, hour)))
     }

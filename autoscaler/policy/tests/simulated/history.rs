@@ -54,8 +54,9 @@ impl Weeks {
     }
 
     fn restart(&mut self) {
-        self.policy =
-            Self::new(self.now, self.settings.clone()).policy.knowing(self.now, self.stored.clone());
+        let seen = Observation { replicas: self.replicas, ..Observation::default() };
+        let policy = Policy::resume(self.now, &self.settings, &seen, Lifecycle::new(self.now), None);
+        self.policy = policy.knowing(self.now, self.stored.clone());
     }
 
     fn recommended(&self) -> Recommendation {
@@ -142,6 +143,34 @@ fn the_learned_maximum_stops_a_creep_and_not_a_panic() {
     weeks.run(HOUR, 0.0);
     weeks.run(600, 5.0);
     assert_eq!((weeks.replicas, weeks.bounds()), (1, (0, 1)));
+}
+
+#[test]
+fn a_quiet_hours_maximum_takes_no_busy_pod_away() {
+    let mut weeks = after_one_busy_hour(learning(), 10);
+    weeks.run(HOUR, 150.0);
+    for _ in 0..10 {
+        weeks.run(60, 150.0);
+        assert_eq!((weeks.replicas, weeks.plan.as_ref().unwrap().panic), (15, None));
+    }
+}
+
+#[test]
+fn a_load_on_the_edge_between_two_counts_saves_nothing() {
+    let mut weeks = Weeks::new(START, settings());
+    weeks.run(600, 40.1);
+    let writes = weeks.writes;
+    [39.9, 40.1].repeat(20).into_iter().for_each(|load| weeks.run(60, load));
+    assert_eq!(weeks.writes, writes);
+}
+
+#[test]
+fn a_week_without_bellows_is_not_taken_to_have_had_its_last_count() {
+    let mut weeks = Weeks::new(START, learning());
+    weeks.run(60, 1000.0);
+    (weeks.now, weeks.replicas) = (START + seconds(WEEK + 5 * HOUR), 2);
+    weeks.restart();
+    assert_eq!(weeks.bounds(), (1, 4));
 }
 
 #[test]

@@ -42,3 +42,14 @@ fn compare(name: &str, trace: &Trace, startup: u64, limit: u32) -> Ratio {
     );
     ratio
 }
+
+#[test]
+fn a_learned_maximum_does_not_strand_a_load_that_creeps_up() {
+    // One request, and a week later half an hour's ramp to 20 a second.
+    let ramp = (0..18_000).map(|index| (8.0 * 86_400.0 + (f64::from(index) * 180.0).sqrt(), 1.0));
+    let trace = Trace::from_requests([(0.0, 1.0)].into_iter().chain(ramp)).expect("a valid trace");
+    for policy in [PolicyName::Knative, PolicyName::Adaptive] {
+        let outcome = run(&trace, 10, Settings { learned_bounds: true, ..settings(policy, 4) });
+        assert!(outcome.mean_wait_seconds < 1.0, "{policy:?}: {}", outcome.mean_wait_seconds);
+    }
+}
