@@ -147,6 +147,10 @@ fn what_is_ambiguous_or_wrong_is_named_with_its_line() {
         ("{\"timestamp\":0,\"duration\":1}\n{\"timestamp\":1,\n", "line 2: the JSON object does not end"),
         ("{\"timestamp\":0,\"duration\":1}\n{\"timestamp\":1}\n", "line 2: \"duration\" has no value"),
         ("[\n{\"timestamp\":0}]", "this is a JSON array"),
+        ("timestamp,duration,agent\n0,1,a\n1,1,\"b\n2,1,c\n", "line 3: it opens a quote"),
+        ("{\"time\":0,\"duration\":1}\n{\"time\":9,\"duration\":1,\"count\":5}\n", "line 2: it has a count"),
+        ("time,start,duration\n5,4,1\n", "line 1: the arrivals could be in \"time\" or in \"start\""),
+        ("time,duration\n5,1\n2024-01-01T10:00Z,1\n", "is not of the same kind as the times before it"),
         ("timestamp,duration\n", "there are no requests"),
         ("\u{feff} \n", "the file is empty"),
     ];

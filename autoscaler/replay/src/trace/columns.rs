@@ -81,7 +81,15 @@ impl Header<'_> {
     }
 
     fn start(&self) -> Result<Column, String> {
-        TIME_NAMES.iter().find_map(|name| self.find(name).transpose()).unwrap_or_else(|| {
+        let mut found = TIME_NAMES.iter().filter_map(|name| self.find(name).transpose());
+        let first = found.next();
+        if let (Some(Ok(a)), Some(Ok(b))) = (&first, found.next())
+            && !folded(&a.name).starts_with(TIME_NAMES[0])
+        {
+            let (a, b) = (quoted(&a.name), quoted(&b.name));
+            return Err(format!("the arrivals could be in {a} or in {b}; say which with --time-column"));
+        }
+        first.unwrap_or_else(|| {
             let advice = match self.0.first() {
                 Some(first) if first.starts_with(|c: char| c.is_ascii_digit()) => {
                     "; the first line must name the columns, as in timestamp,duration"

@@ -124,6 +124,9 @@ impl<'a> Table<'a> {
             if is_header || is_comment || row.iter().all(|it| cell(it).is_empty()) {
                 continue;
             }
+            if row.iter().any(|it| self.has_rows(it, delimiter)) {
+                return Err(self.blame(at, "it opens a quote that takes in the rows after it".into()));
+            }
             if row.iter().skip(self.names.len()).any(|it| !cell(it).is_empty()) {
                 let cause = format!("it has {} fields, and the header has {}", row.len(), self.names.len());
                 return Err(self.blame(at, cause));
@@ -141,6 +144,15 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
+    /// Whether a cell has a line that would pass for a row.
+    fn has_rows(&self, cell: &str, delimiter: u8) -> bool {
+        let is_row = |line: &str| {
+            let fields = line.split(char::from(delimiter)).count();
+            fields > 1 && (fields == self.names.len() || line.starts_with(|c: char| c.is_ascii_digit()))
+        };
+        cell.split(['\n', '\r']).skip(1).any(is_row)
+    }
+
     fn each_object(
         &self,
         columns: &Columns,
@@ -154,6 +166,9 @@ impl<'a> Table<'a> {
                 continue;
             }
             let object = object(cell(line)).map_err(|cause| self.blame(at, cause))?;
+            if columns.count.is_none() && object.keys().any(|key| key.eq_ignore_ascii_case("count")) {
+                return Err(self.blame(at, "it has a count, and the first line has none".into()));
+            }
             for column in columns.all() {
                 let alike = || object.iter().find(|(key, _)| folded(key) == folded(&column.name));
                 let raw =

@@ -31,6 +31,9 @@ const FORMATS: [&str; 16] = [
 /// The year 2100, in seconds. The windows count seconds in 32 bits.
 const LATEST: i128 = 4_102_444_800;
 
+/// The year 2001, in nanoseconds.
+const UNIX_TIMES_FROM: i128 = 1_000_000_000 * 1_000_000_000;
+
 pub(super) fn in_range(micros: i128) -> Result<i64, String> {
     let valid = i64::try_from(micros).ok().filter(|_| (-LATEST..LATEST).contains(&(micros / 1_000_000)));
     valid.ok_or_else(|| "is out of range; if it is not in seconds, give --time-unit".into())
@@ -56,6 +59,8 @@ pub(super) struct Times {
     has_own_format: bool,
     /// Whether the dates so far named their zone.
     zoned: Option<bool>,
+    /// Whether the times so far were dates, or numbers.
+    are_dates: Option<bool>,
 }
 
 impl Times {
@@ -70,6 +75,7 @@ impl Times {
                 .map_err(|_| "--time-format is not a strftime format")?,
             has_own_format: layout.time_format.is_some(),
             zoned: None,
+            are_dates: None,
         })
     }
 
@@ -77,6 +83,11 @@ impl Times {
     pub(super) fn parse(&mut self, text: &str) -> Result<i64, String> {
         let is_date = text.contains(':') || text.bytes().filter(|byte| b"-/".contains(byte)).count() > 1;
         let nanos = if is_date || self.has_own_format { self.date(text)? } else { self.number(text)? };
+        // A Unix time means the same as a date, and a small number does not.
+        let is_date = is_date || self.has_own_format || nanos >= UNIX_TIMES_FROM;
+        if self.are_dates.replace(is_date).is_some_and(|were| were != is_date) && self.zoned.is_some() {
+            return Err("is not of the same kind as the times before it: a date, or a plain number".into());
+        }
         in_range(nanos.saturating_add(500).div_euclid(1000))
     }
 

@@ -14,6 +14,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use bellows_policy::Mode;
 use bellows_replay::{
     Inputs, Model, Trace,
     report::{Subject, figures},
@@ -57,6 +58,7 @@ impl Study {
     fn new(options: &Options, path: &Path, changes: Changes) -> Result<Self> {
         let inputs = Inputs { plain: true, ..Inputs::default() };
         let settings = changes.resolve(&inputs).context("--set")?;
+        ensure!(settings.mode != Mode::Off, "--set bellows-mode: with off, no pod would ever start");
         let model = Model {
             startup: options.startup,
             container_concurrency: options.container_concurrency.unwrap_or(0),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, bail};
 use bellows_crds::{
     PodAutoscalerSpec,
-    settings::{self, Annotations, Config, PREFIX, Problem, excerpt},
+    settings::{self, Annotations, Config, PREFIX, Problem, Resolved, excerpt},
 };
 use bellows_policy::Settings;
 use bellows_replay::Inputs;
@@ -66,8 +66,22 @@ impl Changes {
         self.annotations.iter().chain(&self.config).map(|(key, value)| (*key, value.as_str()))
     }
 
-    /// The settings of a workload with `inputs` and these changes. Any bad value is an error.
+    /// The settings of a workload with `inputs` and these changes. Any bad value is an error, but for
+    /// one that only the config rules out and that the controller has run with.
     pub(super) fn resolve(&self, inputs: &Inputs) -> Result<Settings> {
+        let ((resolved, problems), (recorded, _)) = (self.apply(inputs), Self::default().apply(inputs));
+        let added = resolved.problems.into_iter().filter(|problem| !recorded.problems.contains(problem));
+        match problems.into_iter().chain(added).next() {
+            None => Ok(resolved.settings),
+            Some(Problem::Invalid { key, value, why, .. }) => {
+                Err(anyhow!("{} is {:?}: {why}", key.strip_prefix(PREFIX).unwrap_or(&key), excerpt(&value)))
+            }
+            Some(unknown) => Err(anyhow!("{unknown}")),
+        }
+    }
+
+    /// Also gives the values that are bad by themselves.
+    fn apply(&self, inputs: &Inputs) -> (Resolved, Vec<Problem>) {
         let Inputs { mut config, mut annotations, container_concurrency, reachability, plain } =
             inputs.clone();
         for (map, changes, prefix) in
@@ -84,15 +98,8 @@ impl Changes {
         let (data, mut config) = (config, Config::default());
         let mut problems = config.set_autoscaler(&data);
         let annotations = Annotations::accept(&annotations, &Annotations::default(), |_| Ok(()));
-        let resolved = settings::resolve(&spec, &annotations, &config, !plain);
-        problems.extend(annotations.problems().iter().cloned().chain(resolved.problems));
-        match problems.into_iter().next() {
-            None => Ok(resolved.settings),
-            Some(Problem::Invalid { key, value, why, .. }) => {
-                Err(anyhow!("{} is {:?}: {why}", key.strip_prefix(PREFIX).unwrap_or(&key), excerpt(&value)))
-            }
-            Some(unknown) => Err(anyhow!("{unknown}")),
-        }
+        problems.extend_from_slice(annotations.problems());
+        (settings::resolve(&spec, &annotations, &config, !plain), problems)
     }
 
     /// The keys without which the settings would be the same for all of `inputs`.
