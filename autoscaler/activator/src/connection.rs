@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+use futures::FutureExt;
 use http::{HeaderValue, Request};
 use hyper::{
     body::Incoming,
@@ -73,7 +73,7 @@ pub(crate) async fn serve(
     stream: TcpStream,
     ip: IpAddr,
     permit: OwnedSemaphorePermit,
-    closing: watch::Receiver<bool>,
+    closing: watch::Receiver<()>,
 ) {
     let (limits, mut start) = (shared.limits, [0; 4]);
     let Ok(Ok(length @ 1..)) = timeout(limits.header_time, stream.peek(&mut start)).await else { return };
@@ -118,22 +118,15 @@ impl Client {
         mut connection: Pin<Box<C>>,
         finish: impl FnOnce(&mut Pin<Box<C>>),
         header_time: Option<Duration>,
-        mut closing: watch::Receiver<bool>,
+        mut closing: watch::Receiver<()>,
     ) {
         let limits = self.shared.limits;
-        let end = async {
-            tokio::select! {
-                _ = closing.wait_for(|&closing| closing) => true,
-                is_stalled = self.lapse(limits.idle_time, header_time) => !is_stalled,
-            }
-        };
-        // This polls `end` only when it was woken itself, and not with each read and write.
-        let mut end = FuturesUnordered::from_iter([end]);
         tokio::select! {
             biased;
             _ = &mut connection => return,
             () = self.desertion(), if header_time.is_some() => return,
-            Some(is_orderly) = end.next() => if !is_orderly { return },
+            is_stalled = self.lapse(limits.idle_time, header_time) => if is_stalled { return },
+            _ = closing.changed() => {}
         }
         finish(&mut connection);
         tokio::select! {

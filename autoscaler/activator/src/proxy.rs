@@ -145,14 +145,15 @@ impl<'a> Errand<'a> {
         self.shared.news.note(&visit);
         loop {
             turn = match turn {
-                Turn::Wait => Box::pin(self.hold(&mut visit)).await?,
+                Turn::Wait => self.hold(&mut visit).await?,
                 Turn::Full => return Err(visit.refuse(Outcome::Full, Refusal::Full)),
                 Turn::Elsewhere => {
                     visit.outcome = None;
                     self.is_from_peer = false;
                     return Ok(Err(Failure::Unsent(request)));
                 }
-                Turn::Go(pod) => match pod.upstream.send(*request).await {
+                // Boxed, so that a held request does not pay for the size of this future.
+                Turn::Go(pod) => match Box::pin(pod.upstream.send(*request)).await {
                     Ok((response, connection)) => {
                         visit.outcome = Some(Outcome::Answered);
                         return Ok(Ok((response, connection, Source::Pod(pod, visit))));

@@ -18,7 +18,7 @@ impl Activator {
     /// Serves until `stop`, and then until the last request and WebSocket has ended.
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
         let most = u32::try_from(self.0.limits.connections).unwrap_or(u32::MAX).min(1 << 24);
-        let (permits, closing) = (Arc::new(Semaphore::new(most as usize)), watch::Sender::new(false));
+        let (permits, closing) = (Arc::new(Semaphore::new(most as usize)), watch::Sender::new(()));
         let accept = async {
             while let Ok(permit) = permits.clone().acquire_owned().await {
                 let Ok((stream, address)) = listener.accept().await else {
@@ -35,7 +35,7 @@ impl Activator {
             () = pin!(stop) => {}
         }
         drop(listener);
-        closing.send_replace(true);
+        drop(closing);
         let _ = permits.acquire_many(most).await;
     }
 
