@@ -15,6 +15,8 @@ configMaps: {}
 rbac:
   # Patch pods, so that a scale-down removes the idle ones first.
   deletionCost: true
+  # Write Services in its own namespace, by which the replicas reach each other in a mesh.
+  mesh: true
   # Read nodes, for the node labels in metrics.extra-labels.
   nodeLabels: false
 
@@ -25,7 +27,7 @@ autoscaler:
   # The requests are for 1,000 workloads of two pods: see docs/performance.md.
   resources:
     requests:
-      cpu: 100m
+      cpu: 150m
       memory: 128Mi
     limits:
       memory: 512Mi

@@ -4,9 +4,6 @@ set -eu
 
 k() { kubectl --namespace "${KNATIVE_NAMESPACE:-knative-serving}" "$@"; }
 
-old=$(k get deployment autoscaler -o jsonpath='{.metadata.annotations.bellows-replaces}')
-: "${old:?swap.sh has noted no image on the Deployment; set the old one with kubectl set image}"
-
 # Knative's autoscaler would take Leases of other names, and write beside Bellows.
 buckets=$(k get configmap config-leader-election --ignore-not-found -o jsonpath='{.data.bellows-buckets}')
 if [ -n "$buckets" ]; then
@@ -15,8 +12,15 @@ if [ -n "$buckets" ]; then
     k rollout status deployment/autoscaler
 fi
 
-k set image deployment/autoscaler "autoscaler=$old"
-k annotate deployment autoscaler bellows-replaces-
+field() { k get deployment autoscaler -o jsonpath="$1"; }
+old=$(field '{.metadata.annotations.bellows-replaces}')
+current=$(field '{.spec.template.spec.containers[?(@.name=="autoscaler")].image}')
+if [ -n "$old" ] && [ "$current" = "$(field '{.metadata.annotations.bellows-image}')" ]; then
+    k set image deployment/autoscaler "autoscaler=$old"
+else
+    echo "swap.sh did not set the image $current, so it stays. If it is Bellows, set Knative's now." >&2
+fi
+k annotate deployment autoscaler bellows-replaces- bellows-image-
 k rollout status deployment/autoscaler
 
 # The extra columns would show Bellows's last values for ever. Knative's own are the first two.

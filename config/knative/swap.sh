@@ -5,11 +5,12 @@ set -eu
 image=${1:?usage: swap.sh IMAGE}
 k() { kubectl --namespace "${KNATIVE_NAMESPACE:-knative-serving}" "$@"; }
 
-old=$(k get deployment autoscaler -o jsonpath='{.metadata.annotations.bellows-replaces}')
-# Run again, this upgrades Bellows, and the note stays.
-if [ -z "$old" ]; then
-    old=$(k get deployment autoscaler -o jsonpath='{.spec.template.spec.containers[?(@.name=="autoscaler")].image}')
-    k annotate deployment autoscaler "bellows-replaces=$old"
+current=$(k get deployment autoscaler -o jsonpath='{.spec.template.spec.containers[?(@.name=="autoscaler")].image}')
+ours=$(k get deployment autoscaler -o jsonpath='{.metadata.annotations.bellows-image}')
+# Run again, this upgrades Bellows and the note stays. An upgrade of Knative has put a new image to note.
+if [ "$current" != "$ours" ]; then
+    k annotate --overwrite deployment autoscaler "bellows-replaces=$current"
 fi
+k annotate --overwrite deployment autoscaler "bellows-image=$image"
 k set image deployment/autoscaler "autoscaler=$image"
 k rollout status deployment/autoscaler

@@ -43,12 +43,14 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list, watch, create, patch, delete]
+  {{- if .Values.rbac.mesh }}
   - apiGroups: [""]
     resources: [services]
     verbs: [create, patch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [create, patch]
+  {{- end }}
 {{- if .Values.knativeNamespace }}
 {{ include "bellows.role" (merge (dict "kind" "ClusterRole" "name" (print "bellows-knative-leases:" .Release.Namespace)) $this) }}
 rules:

@@ -61,7 +61,7 @@ spec:
           # The requests are for 1,000 workloads of two pods: see docs/performance.md.
           resources:
             requests:
-              cpu: 100m
+              cpu: 150m
               memory: 128Mi
             limits:
               memory: 512Mi

@@ -161,8 +161,13 @@ fn the_guides_leave_knatives_crd_alone_and_the_way_back_undoes_the_swap() -> Res
         let ours = shipped::objects(&shipped::read("config/crds/metrics.yaml")?)?;
         assert_eq!(spec().await?.pointer(columns), ours[0]["spec"].pointer(columns));
 
+        // An upgrade of Knative undoes the swap, and its image is then the one to go back to.
+        plane
+            .kubectl(&["-n", knative.name(), "set", "image", "deployment/autoscaler", "*=knative:2"])
+            .await?;
+        follow(plane, "config/knative/swap.sh").await?;
         follow(plane, "config/knative/back.sh").await?;
-        assert_eq!(image().await?, "knative:1");
+        assert_eq!(image().await?, "knative:2");
         assert_eq!(knative.get("configmaps", "config-leader-election").await?["data"], Value::Null);
         assert_eq!(spec().await?, original);
         Ok(())
