@@ -1,5 +1,6 @@
 //! `bellows activator`, end to end: real requests, through the real binary, to the sample app.
 
+mod cycles;
 mod holding;
 mod limits;
 mod protocols;

@@ -10,7 +10,7 @@ use crate::stage::*;
 fn a_revision_is_ready_only_with_its_services_and_its_initial_pods() -> Result<()> {
     run(async {
         let sandbox = Sandbox::new().await?;
-        let _bellows = sandbox.bellows().start().await?;
+        let _bellows = sandbox.bellows().swapped().start().await?;
         let web = revision("web")
             .setting("initial-scale", "3")
             .setting("window", "60s")
