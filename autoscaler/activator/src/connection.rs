@@ -23,7 +23,7 @@ use hyper::{
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::{
     net::TcpStream,
-    sync::{OwnedSemaphorePermit, watch},
+    sync::OwnedSemaphorePermit,
     time::{Instant, sleep, timeout},
 };
 
@@ -31,6 +31,8 @@ use crate::{Shared, body::Upload, proxy, room::MAX_UNREAD_BYTES, socket::Socket}
 
 /// The requests that one HTTP/2 connection may have open.
 const MAX_STREAMS: u32 = 1000;
+/// The longest time between two looks at a connection's timeouts.
+const LONGEST_STEP: Duration = Duration::from_secs(2);
 /// How long a closing connection is read on. Closed with bytes unread, it would be reset, and a
 /// client that is still sending would lose the answer.
 const LINGER: Duration = Duration::from_secs(2);
@@ -68,13 +70,7 @@ impl Drop for Busy {
     }
 }
 
-pub(crate) async fn serve(
-    shared: Arc<Shared>,
-    stream: TcpStream,
-    ip: IpAddr,
-    permit: OwnedSemaphorePermit,
-    closing: watch::Receiver<()>,
-) {
+pub(crate) async fn serve(shared: Arc<Shared>, stream: TcpStream, ip: IpAddr, permit: OwnedSemaphorePermit) {
     let (limits, mut start) = (shared.limits, [0; 4]);
     let Ok(Ok(length @ 1..)) = timeout(limits.header_time, stream.peek(&mut start)).await else { return };
     let Ok(ip_text) = HeaderValue::try_from(ip.to_string()) else { return };
@@ -95,15 +91,13 @@ pub(crate) async fn serve(
         builder.initial_stream_window_size(MAX_UNREAD_BYTES);
         builder.initial_connection_window_size(MAX_UNREAD_BYTES * MAX_STREAMS);
         let connection = Box::pin(builder.serve_connection(TokioIo::new(socket), service));
-        client.drive(connection, |it| it.as_mut().graceful_shutdown(), None, closing).await;
+        client.drive(connection, |it| it.as_mut().graceful_shutdown(), None).await;
     } else {
         let mut builder = http1::Builder::new();
         // hyper would take a second buffer for each request just to notice that the client has left.
         builder.max_buf_size(limits.header_bytes as usize).writev(false).half_close(true);
         let connection = Box::pin(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
-        client
-            .drive(connection, |it| it.as_mut().graceful_shutdown(), Some(limits.header_time), closing)
-            .await;
+        client.drive(connection, |it| it.as_mut().graceful_shutdown(), Some(limits.header_time)).await;
         // A tunnel goes on using the socket.
         if !client.is_busy() {
             let _ = Box::pin(timeout(LINGER, client.socket.clone().discard_the_rest())).await;
@@ -118,22 +112,20 @@ impl Client {
         mut connection: Pin<Box<C>>,
         finish: impl FnOnce(&mut Pin<Box<C>>),
         header_time: Option<Duration>,
-        mut closing: watch::Receiver<()>,
     ) {
         let limits = self.shared.limits;
         tokio::select! {
             biased;
             _ = &mut connection => return,
             () = self.desertion(), if header_time.is_some() => return,
-            is_stalled = self.lapse(limits.idle_time, header_time) => if is_stalled { return },
-            _ = closing.changed() => {}
+            is_stalled = self.lapse(limits.idle_time, header_time, true) => if is_stalled { return },
         }
         finish(&mut connection);
         tokio::select! {
             biased;
             _ = connection => {}
             () = self.desertion(), if header_time.is_some() => {}
-            _ = self.lapse(limits.header_time, None) => {}
+            _ = self.lapse(limits.header_time, None, false) => {}
         }
     }
 
@@ -148,12 +140,15 @@ impl Client {
 
     /// Ends when no request has been open for `idle_time`, or with true when a head has been
     /// arriving for `header_time`. hyper's own timer cannot tell the two apart, and would close
-    /// connections that an Ingress keeps alive.
-    async fn lapse(&self, idle_time: Duration, header_time: Option<Duration>) -> bool {
-        let step = header_time.unwrap_or(idle_time).min(idle_time) / 4;
+    /// connections that an Ingress keeps alive. With `or_closing`, it also ends when the listener has.
+    async fn lapse(&self, idle_time: Duration, header_time: Option<Duration>, or_closing: bool) -> bool {
+        let step = self.shared.limits.header_time.min(idle_time).min(LONGEST_STEP * 4) / 4;
         let (mut begun, mut idle_since, mut head_since) = (0, Instant::now(), None);
         loop {
             sleep(step).await;
+            if or_closing && self.shared.is_closing.load(Relaxed) {
+                return false;
+            }
             let (now, before) = (Instant::now(), std::mem::replace(&mut begun, self.begun.load(Relaxed)));
             if begun != before || self.is_busy() {
                 (idle_since, head_since) = (now, None);

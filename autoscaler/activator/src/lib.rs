@@ -85,8 +85,10 @@ struct Shared {
     room: Arc<Room>,
     news: News,
     totals: Totals,
-    /// Set when clients should take their next request elsewhere. It orders nothing.
+    /// Set when clients should take their next request elsewhere, and then when connections should
+    /// close. They order nothing.
     is_draining: AtomicBool,
+    is_closing: AtomicBool,
 }
 
 impl Activator {
@@ -100,6 +102,7 @@ impl Activator {
             news: News::default(),
             totals: Totals::default(),
             is_draining: AtomicBool::new(false),
+            is_closing: AtomicBool::new(false),
         }))
     }
 

@@ -6,11 +6,7 @@ use std::{
     time::Duration,
 };
 
-use tokio::{
-    net::TcpListener,
-    sync::{Semaphore, watch},
-    time::sleep,
-};
+use tokio::{net::TcpListener, sync::Semaphore, time::sleep};
 
 use crate::{Activator, connection};
 
@@ -18,7 +14,7 @@ impl Activator {
     /// Serves until `stop`, and then until the last request and WebSocket has ended.
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
         let most = u32::try_from(self.0.limits.connections).unwrap_or(u32::MAX).min(1 << 24);
-        let (permits, closing) = (Arc::new(Semaphore::new(most as usize)), watch::Sender::new(()));
+        let permits = Arc::new(Semaphore::new(most as usize));
         let accept = async {
             while let Ok(permit) = permits.clone().acquire_owned().await {
                 let Ok((stream, address)) = listener.accept().await else {
@@ -27,7 +23,7 @@ impl Activator {
                     continue;
                 };
                 let ip = address.ip().to_canonical();
-                tokio::spawn(connection::serve(self.0.clone(), stream, ip, permit, closing.subscribe()));
+                tokio::spawn(connection::serve(self.0.clone(), stream, ip, permit));
             }
         };
         tokio::select! {
@@ -35,7 +31,7 @@ impl Activator {
             () = pin!(stop) => {}
         }
         drop(listener);
-        drop(closing);
+        self.0.is_closing.store(true, Relaxed);
         let _ = permits.acquire_many(most).await;
     }
 

@@ -7,7 +7,10 @@ mod options;
 mod roster;
 mod routes;
 
-use std::{future::ready, time::Duration};
+use std::{
+    future::{pending, ready},
+    time::Duration,
+};
 
 use anyhow::{Context, Result};
 use bellows_activator::{Activator, Peer};
@@ -32,10 +35,16 @@ const PEERS_WITHIN: Duration = Duration::from_secs(2);
 
 pub(crate) async fn run(options: Options) -> Result<()> {
     LogLevel::start("activator");
-    let workers = Builder::new_multi_thread().worker_threads(options.threads()).enable_all().build()?;
-    let result = operate(&options, workers.handle()).await;
-    workers.shutdown_background();
-    result
+    operate(&options, &start_workers(options.threads())?).await
+}
+
+/// They run until the process ends. A single one does without the cost of sharing work.
+fn start_workers(threads: usize) -> Result<Handle> {
+    let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let runtime = builder.worker_threads(threads).enable_all().build()?;
+    let handle = runtime.handle().clone();
+    std::thread::Builder::new().spawn(move || runtime.block_on(pending::<()>()))?;
+    Ok(handle)
 }
 
 async fn operate(options: &Options, workers: &Handle) -> Result<()> {
