@@ -46,6 +46,8 @@ pub(super) struct Signal {
     last_loaded: u32,
     /// The second in which this replica began to listen. Activators may have reported it elsewhere.
     first_second: u32,
+    /// The second in which the collector was given a target after having none, until a scrape returns.
+    first_asked: Option<u32>,
     /// Whether there are pods whose load counts, of which no scrape has returned yet.
     awaits_scrape: bool,
     /// Since when nothing has counted the requests that go straight to pods, until something does.
@@ -96,7 +98,10 @@ impl Signal {
                 (self.uncounted_since, self.last_leaver) = (Some(now.second()), now.second());
             }
             (_, None) if self.awaits_scrape => _ = self.uncounted_since.get_or_insert(now.second()),
-            (None, Some(_)) => self.mark_uncounted(now.second()),
+            (None, Some(_)) => {
+                self.first_asked = Some(now.second());
+                self.mark_uncounted(now.second());
+            }
             _ => {}
         }
         if target.as_ref() != self.target.as_deref() || is_reset {
@@ -156,6 +161,10 @@ impl Signal {
         let (pods, is_of_queue_proxies) = (target.pods.len(), target.source == Source::QueueProxy);
         let (second, total) = (report.second, report.load());
         self.awaits_scrape = false;
+        // The collector marks the seconds between two rounds, and knows nothing of those before its first.
+        if let Some(asked) = self.first_asked.take().filter(|asked| asked + 1 < second) {
+            self.samples.mark_unknown(asked + 1..=second - 1, Gap::NotScraped);
+        }
         self.scraped[second as usize % 2] = (second, self.samples.pick(total));
         if total != ByMetric::default() {
             self.last_loaded = self.last_loaded.max(second);
@@ -236,6 +245,7 @@ impl Signal {
 
     fn mark_uncounted(&mut self, through: u32) {
         if let Some(since) = self.uncounted_since.take() {
+            self.samples.open();
             self.samples.mark_unknown(since..=through.max(since), Gap::NotScraped);
         }
     }
@@ -253,8 +263,9 @@ impl Signal {
         if self.target.is_some() {
             self.doubt_last_ways(now.second());
             // After a pause, this may come before the round in which the collector marks what it has missed.
-            let overdue = self.last_scraped() + 1..=now.second().saturating_sub(SCRAPE_ENDS_SECONDS);
-            if !overdue.is_empty() && !self.awaits_scrape {
+            let last = self.first_asked.unwrap_or(self.last_scraped());
+            let overdue = last + 1..=now.second().saturating_sub(SCRAPE_ENDS_SECONDS);
+            if !overdue.is_empty() {
                 self.samples.mark_unknown(overdue, Gap::NotScraped);
             }
         }
