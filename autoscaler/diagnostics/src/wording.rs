@@ -56,16 +56,49 @@ fn because(limit: Limit) -> &'static str {
     }
 }
 
+/// One limit's effect on the count.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub(crate) limit: Limit,
+    pub(crate) from: u32,
+    pub(crate) to: u32,
+    pub(crate) until: Option<Time>,
+    /// Whether it came after the decision. Some limits stand for another setting there.
+    is_bound: bool,
+}
+
+impl Step {
+    /// The subject and the reason of a bound that has no [`Limit`] of its own.
+    fn own_words(self) -> Option<(&'static str, &'static str)> {
+        match (self.limit, self.until) {
+            _ if !self.is_bound => None,
+            (Limit::ActivationScale, _) => {
+                Some(("bellows-min-awake", "bellows-min-awake allows no fewer while it is awake"))
+            }
+            (Limit::InitialScale, Some(_)) => Some((
+                "bellows-rollout",
+                "bellows-rollout keeps the size that its share of the traffic needs",
+            )),
+            (Limit::Bursts, _) => Some(("the expected load", "load that comes at regular times is expected")),
+            _ => None,
+        }
+    }
+}
+
 /// Every limit that changed the count, in order.
-pub(crate) fn steps(plan: &Plan) -> impl Iterator<Item = &Adjustment> {
-    plan.decision.iter().flat_map(|decision| &decision.adjustments).chain(&plan.adjustments)
+pub(crate) fn steps(plan: &Plan) -> impl Iterator<Item = Step> {
+    let step =
+        |is_bound| move |&Adjustment { limit, from, to, until }| Step { limit, from, to, until, is_bound };
+    let decided = plan.decision.iter().flat_map(|decision| &decision.adjustments);
+    decided.map(step(false)).chain(plan.adjustments.iter().map(step(true)))
 }
 
 /// Why a limit applies, and until when.
-pub(crate) fn reason(step: &Adjustment, now: Time) -> String {
+pub(crate) fn reason(step: Step, now: Time) -> String {
+    let reason = step.own_words().map_or(because(step.limit), |(_, reason)| reason);
     match step.until {
-        Some(until) => format!("{} until {}", because(step.limit), moment(until, now)),
-        None => because(step.limit).into(),
+        Some(until) => format!("{reason} until {}", moment(until, now)),
+        None => reason.into(),
     }
 }
 
@@ -98,8 +131,9 @@ pub fn panic_cause(panic: &Panic) -> String {
 }
 
 /// One limit's effect, such as `max-scale lowers that to 5`.
-fn adjustment(adjustment: &Adjustment) -> String {
+fn adjustment(adjustment: Step) -> String {
     let subject = match adjustment.limit {
+        _ if let Some((subject, _)) = adjustment.own_words() => subject,
         Limit::PanicWindow => "the panic average",
         Limit::Demand => "the demand",
         Limit::Step => "a step in the demand",

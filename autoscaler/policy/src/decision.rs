@@ -60,7 +60,8 @@ pub enum Limit {
     Step,
     /// Adaptive: noise could explain the change.
     Noise,
-    /// Adaptive: the reserve for bursts like the recent ones.
+    /// Adaptive: the reserve for bursts like the recent ones. Among a plan's own adjustments, the pods
+    /// for load that has come at regular times and is due again.
     Bursts,
     /// Adaptive: the gap in the demand is too short to be worth a restart.
     Gap,
@@ -74,7 +75,7 @@ pub enum Limit {
     ScaleUpRate,
     /// `max-scale-down-rate`.
     ScaleDownRate,
-    /// `activation-scale`.
+    /// `activation-scale`. Among a plan's own adjustments, `bellows-min-awake`.
     ActivationScale,
     /// A panic never lowers the count.
     PanicPeak,
@@ -94,7 +95,7 @@ pub enum Limit {
     LearnedMin,
     /// The max-scale of `bellows-bounds: learned`.
     LearnedMax,
-    /// `initial-scale`.
+    /// `initial-scale`. With an end, the size from `bellows-rollout: inherit`.
     InitialScale,
     /// Nothing could wake the workload from zero.
     NoActivator,

@@ -23,6 +23,7 @@ mod load;
 mod observation;
 mod plan;
 mod policy;
+mod rollout;
 mod rule;
 mod saved;
 mod schedule;

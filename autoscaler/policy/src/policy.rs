@@ -8,9 +8,10 @@ use crate::{
     Activity, Decision, Learned, Lifecycle, Limit, Load, Mode, Observation, Plan, PolicyName, Route,
     RouteMode, RoutePlan, Rule, Saved, Settings, Time, Waker, Zero,
     adaptive::Adaptive,
-    bounds::Bounds,
+    bounds::{Bounds, Floor},
     decision::Count,
     learned::Meters,
+    rollout::Rollout,
     rule::{Evidence, excess_burst_capacity},
     signals::{self, SignalState},
 };
@@ -42,6 +43,8 @@ pub struct Policy {
     /// Present under the adaptive policy alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     adaptive: Option<Box<Adaptive>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rollout: Option<Box<Rollout>>,
 }
 
 impl Policy {
@@ -67,6 +70,7 @@ impl Policy {
             learned: Learned::default(),
             meters: if is_new { Meters::from_nothing() } else { Meters::default() },
             adaptive: None,
+            rollout: None,
         }
     }
 
@@ -74,6 +78,18 @@ impl Policy {
     #[must_use]
     pub fn knowing(self, now: Time, learned: Learned) -> Self {
         Self { learned: learned.resumed(now, self.rule.standing), ..self }
+    }
+
+    /// Follows `bellows-min-awake`, the fewest pods while there is any. Returns whether that has changed.
+    pub fn set_min_awake(&mut self, pods: u32) -> bool {
+        let pods = (pods > 1).then_some(pods);
+        std::mem::replace(&mut self.rule.min_awake, pods) != pods
+    }
+
+    /// Starts a new revision at `pods`, in place of its initial scale.
+    #[doc(hidden)]
+    pub fn inherit(&mut self, now: Time, pods: u32) {
+        self.rollout = Some(Box::new(Rollout::new(now, pods)));
     }
 
     /// The workload's long memory.
@@ -108,7 +124,8 @@ impl Policy {
         if !self.lifecycle.initialized && seen.is_asleep() {
             self.lifecycle = Lifecycle { activity: Activity::Inactive, since: now, initialized: true };
         }
-        let need = self.lifecycle.need(settings);
+        let need =
+            self.lifecycle.need(settings).max(self.rollout.as_ref().map_or(0, |it| it.need(now, settings)));
         if !self.lifecycle.initialized && seen.ready >= need {
             self.lifecycle.initialized = true;
             self.rule.keep(now, settings, settings.initial_scale);
@@ -121,6 +138,9 @@ impl Policy {
                 self.next_tick = now;
             }
         }
+        let initialized = self.lifecycle.initialized;
+        self.rollout =
+            self.rollout.take().and_then(|it| it.after(now, settings, seen, initialized)).map(Box::new);
         self.learn(now, settings, seen);
         let keeps_ticking = self.decide(now, settings, seen, signals);
 
@@ -230,15 +250,22 @@ impl Policy {
 
     /// Whether no request and no floor keeps the workload awake.
     fn could_sleep(&self, now: Time, settings: &Settings, seen: &Observation) -> bool {
-        let learned = self.learned.bounds(now, settings);
-        let (floor, ..) = Bounds::lower(now, settings, learned, self.lifecycle.initialized, seen.can_wake());
+        let (floor, ..) = self.floor(now, settings, seen);
         floor == 0 && settings.scale_to_zero && !seen.load.is_some_and(|load| load.is_present())
+    }
+
+    /// The fewest pods, whatever the present load.
+    fn floor(&self, now: Time, settings: &Settings, seen: &Observation) -> Floor {
+        let learned = self.learned.bounds(now, settings);
+        let set = Bounds::lower(now, settings, learned, self.lifecycle.initialized, seen.can_wake());
+        let inherited = self.rollout.as_ref().map(|it| it.floor());
+        inherited.into_iter().fold(set, |highest, floor| if floor.0 > highest.0 { floor } else { highest })
     }
 
     /// Applies the bounds and the handshake to the standing decision.
     fn bound(&mut self, now: Time, settings: &Settings, seen: &Observation) -> Plan {
         let learned = self.learned.bounds(now, settings);
-        let lower = Bounds::lower(now, settings, learned, self.lifecycle.initialized, seen.can_wake());
+        let lower = self.floor(now, settings, seen);
         let decided = self.rule.decision().map(|decision| decision.desired);
         let mut count = Count::new(decided.unwrap_or(seen.replicas));
         let learned_max =
@@ -250,7 +277,10 @@ impl Policy {
         }
         self.bounds.apply(&mut count, settings, lower);
 
-        let activity = self.lifecycle.activity;
+        let (activity, min_awake) = (self.lifecycle.activity, self.rule.min_awake(settings));
+        if activity == Activity::Active && count.value > 0 {
+            count.at_least(min_awake, Limit::ActivationScale);
+        }
         if decided.is_none() && count.adjustments.is_empty() && lower.0 == 0 && self.bounds.easing.is_none() {
             // With no data the replicas stay as they are, unless they never start.
             if matches!(activity, Activity::Active | Activity::Inactive) {
@@ -269,6 +299,9 @@ impl Policy {
             } else {
                 zero = Some(Zero::stage(now, settings, self.lifecycle, seen));
             }
+        }
+        if count.value > 0 {
+            count.at_least(min_awake, Limit::ActivationScale);
         }
         let (want, replicas) = match zero {
             None | Some(Zero::Clear) => (Some(count.value), Some(count.value)),

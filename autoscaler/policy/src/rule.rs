@@ -29,6 +29,9 @@ pub struct Rule {
     pub(crate) current: Option<u32>,
     /// The pods that the load itself needed at the last decision, whatever else held the count.
     pub(crate) needed: u32,
+    /// `bellows-min-awake`, if it is above 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) min_awake: Option<u32>,
 }
 
 /// What one decision rests on.
@@ -99,6 +102,11 @@ impl Rule {
     /// Whether the windows are still filling after a restart.
     pub(crate) fn is_refilling(&self, now: Time) -> bool {
         self.restart.is_some_and(|(_, until)| now < until)
+    }
+
+    /// The fewest pods while there is any.
+    pub(crate) fn min_awake(&self, settings: &Settings) -> u32 {
+        self.min_awake.unwrap_or(1).min(settings.max_scale.unwrap_or(u32::MAX))
     }
 
     pub(crate) fn forget_decision(&mut self) {
@@ -174,6 +182,9 @@ impl Rule {
         let basis = f64::from(ready.max(1));
         let slowest = if settings.reachable { (basis / settings.max_scale_down_rate) as u32 } else { 0 };
         let slowest = slowest.min(self.current.unwrap_or(slowest));
+        // The bounds raise any count to min-awake, so the step after that one has to be to zero.
+        let is_last_step = self.min_awake.is_some() && ready <= self.min_awake(settings);
+        let slowest = if is_last_step { 0 } else { slowest };
         // Knative's delay remembers this floor, and so passes once for each halving. With a list of signals it
         // passes once for the whole fall, as an HPA's does.
         count.at_least(if has_list { 0 } else { slowest }, Limit::ScaleDownRate);

@@ -118,6 +118,8 @@ pub(super) const POLICY: Key<PolicyName> =
 pub(super) const WAIT_COST: Key<f64> =
     Key::new("bellows-wait-cost", "a number from 1 to 1000", |text| number(text, 1.0..=1000.0));
 pub(super) const SPARE_PODS: Key<u32> = Key::new("bellows-spare-pods", COUNT, count);
+pub(super) const MIN_AWAKE: Key<u32> =
+    Key::new("bellows-min-awake", "a whole number, 1 or more", |text| count(text).filter(|&pods| pods >= 1));
 /// Any text passes here, so that [`Annotations::accept`] can say what is wrong with it.
 pub(super) const SCHEDULE: Key<Result<Schedule, String>> =
     Key::new("bellows-schedule", "a schedule", |text| Some(text.parse()));
@@ -161,6 +163,7 @@ const TABLE: Table = Table {
         &POLICY,
         &WAIT_COST,
         &SPARE_PODS,
+        &MIN_AWAKE,
         &SCHEDULE,
         &LEARNED_BOUNDS,
     ],
@@ -197,6 +200,7 @@ impl Annotations {
         }
         review.order(&MIN_SCALE, &MAX_SCALE);
         review.order(&ACTIVATION_SCALE, &MAX_SCALE);
+        review.order(&MIN_AWAKE, &MAX_SCALE);
         let deadline = annotations.get("serving.knative.dev/progress-deadline");
         Self {
             values: review.values,
@@ -256,6 +260,11 @@ impl Annotations {
     /// `bellows-resources`.
     pub fn resources(&self) -> Option<&str> {
         self.values.text(RESOURCES.name)
+    }
+
+    /// `bellows-min-awake`.
+    pub fn min_awake(&self) -> u32 {
+        self.values.get(&MIN_AWAKE).unwrap_or(1)
     }
 
     /// `bellows-service`.

@@ -225,5 +225,6 @@ pub fn resolve(
         schedule: from.annotation(&annotation::SCHEDULE).and_then(Result::ok).map(Arc::new),
         learned_bounds: from.annotation(&annotation::LEARNED_BOUNDS).unwrap_or(false),
     };
+    from.annotation(&annotation::MIN_AWAKE);
     Resolved { settings, sources: from.sources, problems: from.problems }
 }

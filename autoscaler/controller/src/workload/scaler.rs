@@ -238,6 +238,8 @@ impl Scaler {
             Policy::resume(now, settings, &observation, lifecycle, saved)
                 .knowing(now, stored_history(seen).cloned().unwrap_or_default())
         });
+        // A recording has it as a part of the policy's state.
+        self.steps.is_resumed |= policy.set_min_awake(spec.annotations.min_awake());
         let signals = evidence.signals();
         let basis = Basis {
             annotations: &spec.annotations,

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use bellows_policy::{Adjustment, Limit, Mode, Plan, Time, Zero};
+use bellows_policy::{Limit, Mode, Plan, Time, Zero};
 
 use super::section::Section;
 use crate::{
     Snapshot,
     format::{moment, span},
-    wording::{pods, reason, steps},
+    wording::{Step, pods, reason, steps},
 };
 
 pub(super) fn section(snapshot: &Snapshot, plan: &Plan, now: Time) -> Section {
@@ -56,7 +56,7 @@ pub(super) fn section(snapshot: &Snapshot, plan: &Plan, now: Time) -> Section {
         }
         _ => {}
     }
-    let holds = |step: &&Adjustment| {
+    let holds = |step: &Step| {
         step.to > step.from
             && !matches!(step.limit, Limit::PanicWindow | Limit::Demand | Limit::Step | Limit::MinScale)
     };

@@ -6,6 +6,7 @@ mod bounds;
 mod history;
 mod lifecycle;
 mod load;
+mod min_awake;
 mod properties;
 mod restart;
 mod schedule;

@@ -117,6 +117,11 @@ impl World {
         self.step();
     }
 
+    pub(crate) fn with_min_awake(mut self, pods: u32) -> Self {
+        self.policy.set_min_awake(pods);
+        self
+    }
+
     /// An activator's report.
     pub(crate) fn push(&mut self, load: f64) {
         self.windows.iter().for_each(|window| window.add(self.now.second(), load));

@@ -105,3 +105,13 @@ fn spare_pods_come_and_go_with_their_annotation() {
     cluster.set("web", "bellows-spare-pods", "");
     cluster.reaches("web", 1);
 }
+
+#[test]
+fn min_awake_comes_and_goes_with_its_annotation() {
+    let mut cluster = cluster();
+    cluster.create(plain("web").load(5.0).setting("bellows-min-awake", 3));
+    cluster.explains("web", &["wants 3 pods, not 1, because bellows-min-awake allows no fewer"]);
+    cluster.announces("web", "Scaled", "bellows-min-awake raises that to 3");
+    cluster.set("web", "bellows-min-awake", "");
+    cluster.reaches("web", 1);
+}
