@@ -18,7 +18,9 @@ mod windows;
 
 pub use parallel::simulate_all;
 pub use recording::{Decided, Decisions, Inputs, Live, Recorder, Recording, RecordingError};
-pub use simulation::{MAX_PODS, Model, Outcome, Scaler, SimulationError, simulate, simulate_hpa};
+pub use simulation::{
+    Contender, MAX_PODS, Model, Outcome, Scaler, Setup, SimulationError, simulate, simulate_hpa,
+};
 pub use sweep::{Axis, Choice, Sweep, Trial};
 pub use trace::{Decimal, Layout, Spread, Trace, TraceError, TraceOptions, Understood, Unit};
 pub use windows::Series;

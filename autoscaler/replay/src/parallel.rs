@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use crate::{Model, Outcome, Scaler, SimulationError, Trace, simulate};
+use crate::{Contender, Model, Outcome, Scaler, Setup, SimulationError, Trace, simulate};
 
 /// [`simulate`] for each of `scalers`, with the results in the same order.
 pub fn simulate_all(
@@ -17,6 +17,13 @@ pub fn simulate_all(
     scalers: &[Scaler],
 ) -> Vec<Result<Outcome, SimulationError>> {
     map(scalers, |scaler| simulate(trace, model, scaler))
+}
+
+impl Setup {
+    /// [`run`](Self::run) for each of `contenders`, with the results in the same order.
+    pub fn run_all(&self, trace: &Trace, contenders: &[Contender]) -> Vec<Result<Outcome, SimulationError>> {
+        map(contenders, |contender| self.run(trace, contender))
+    }
 }
 
 pub(crate) fn map<T: Sync, R: Send + Sync>(inputs: &[T], run: impl Fn(&T) -> R + Sync) -> Vec<R> {

@@ -7,9 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bellows_policy::Settings;
 
-use crate::{
-    MAX_PODS, Model, Outcome, Scaler, SimulationError, Trace, parallel, simulate, simulate_all, simulate_hpa,
-};
+use crate::{Contender, Model, Outcome, Scaler, Setup, SimulationError, Trace, simulation::fewest_pods};
 
 /// Annotations without their prefix, and their values.
 pub type Choice = BTreeMap<&'static str, String>;
@@ -32,7 +30,7 @@ pub struct Trial {
 #[derive(Debug)]
 pub struct Sweep<'a> {
     trace: &'a Trace,
-    model: &'a Model,
+    setup: Setup,
     /// The longest acceptable 99th percentile of the wait, in seconds.
     pub(crate) goal: Option<f64>,
     pub(crate) trials: Vec<Trial>,
@@ -42,32 +40,28 @@ impl<'a> Sweep<'a> {
     /// A search for the cheapest settings with a 99th percentile of at most `goal` seconds, or
     /// without one, for the whole trade.
     pub fn new(trace: &'a Trace, model: &'a Model, goal: Option<f64>) -> Self {
-        Self { trace, model, goal, trials: Vec::new() }
+        Self::with_setup(trace, Setup::new(trace, model, &Settings::default()), goal)
+    }
+
+    /// The same, for a workload of which more is given than its pods.
+    pub fn with_setup(trace: &'a Trace, setup: Setup, goal: Option<f64>) -> Self {
+        Self { trace, setup, goal, trials: Vec::new() }
     }
 
     /// The fewest fixed pods that meet the goal. More pods never make a request wait longer.
     pub fn enough_pods(&self) -> u32 {
         let suffice = |pods| {
-            let outcome = simulate(self.trace, self.model, &Scaler::Fixed(pods));
+            let outcome = self.setup.run(self.trace, &Contender::Fixed(pods));
             outcome.is_ok_and(|outcome| outcome.p99_wait_seconds <= self.goal.unwrap_or(0.0))
         };
-        let mut enough = 1;
-        while enough < MAX_PODS && !suffice(enough) {
-            enough = (enough * 2).min(MAX_PODS);
-        }
-        let mut too_few = enough / 2;
-        while too_few + 1 < enough {
-            let middle = too_few.midpoint(enough);
-            *if suffice(middle) { &mut enough } else { &mut too_few } = middle;
-        }
-        enough
+        fewest_pods(1, suffice)
     }
 
     /// Tries each of these fixed counts.
     pub fn try_fixed(&mut self, counts: impl IntoIterator<Item = u32>) {
         let counts = BTreeSet::from_iter(counts);
-        let scalers = Vec::from_iter(counts.iter().map(|&pods| Scaler::Fixed(pods)));
-        for (pods, outcome) in counts.into_iter().zip(simulate_all(self.trace, self.model, &scalers)) {
+        let fixed = Vec::from_iter(counts.iter().map(|&pods| Contender::Fixed(pods)));
+        for (pods, outcome) in counts.into_iter().zip(self.setup.run_all(self.trace, &fixed)) {
             let choice = ["min-scale", "max-scale"].map(|key| (key, pods.to_string())).into();
             self.trials.extend(outcome.map(|outcome| Trial { policy: "fixed".into(), choice, outcome }));
         }
@@ -82,10 +76,10 @@ impl<'a> Sweep<'a> {
         runs: usize,
         scaler: impl Fn(&Choice) -> Option<Scaler>,
     ) -> Result<(), SimulationError> {
-        self.explore(policy, axes, runs, scaler, simulate)
+        self.explore(policy, axes, runs, |choice| scaler(choice).map(Into::into))
     }
 
-    /// Like [`search`](Self::search), for [`simulate_hpa`].
+    /// Like [`search`](Self::search), for [`simulate_hpa`](crate::simulate_hpa).
     pub fn search_hpa(
         &mut self,
         policy: &str,
@@ -93,16 +87,15 @@ impl<'a> Sweep<'a> {
         runs: usize,
         settings: impl Fn(&Choice) -> Option<Settings>,
     ) -> Result<(), SimulationError> {
-        self.explore(policy, axes, runs, settings, simulate_hpa)
+        self.explore(policy, axes, runs, |choice| settings(choice).map(|it| Contender::Hpa(Box::new(it))))
     }
 
-    fn explore<S: PartialEq + Sync>(
+    fn explore(
         &mut self,
         policy: &str,
         axes: &[Axis],
         runs: usize,
-        scaler: impl Fn(&Choice) -> Option<S>,
-        simulate: fn(&Trace, &Model, &S) -> Result<Outcome, SimulationError>,
+        scaler: impl Fn(&Choice) -> Option<Contender>,
     ) -> Result<(), SimulationError> {
         let (mut tried, mut expanded) = (Vec::new(), BTreeSet::new());
         let mut batch = vec![Choice::new()];
@@ -114,7 +107,7 @@ impl<'a> Sweep<'a> {
                     choices.push(choice);
                 }
             }
-            let outcomes = parallel::map(&tried[known..], |scaler| simulate(self.trace, self.model, scaler));
+            let outcomes = self.setup.run_all(self.trace, &tried[known..]);
             for (choice, outcome) in choices.into_iter().zip(outcomes) {
                 match outcome {
                     Ok(outcome) => self.trials.push(Trial { policy: policy.into(), choice, outcome }),

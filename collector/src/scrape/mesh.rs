@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bellows_window::sample_size;
 use futures::future::join_all;
 use http::header::ACCEPT;
 use tokio::time::{Instant, timeout_at};
@@ -9,7 +10,6 @@ use tokio::time::{Instant, timeout_at};
 use super::{
     body::{PROTOBUF, read_stat},
     pod::QUEUE_PROXY_PORT,
-    sampling::sample_size,
 };
 use crate::{Failure, Services, Stat, Target};
 

@@ -2,18 +2,12 @@
 
 use std::{cell::Cell, collections::HashMap, rc::Rc, sync::Arc, time::Duration};
 
-use bellows_window::ByMetric;
+use bellows_window::{ByMetric, sample_size};
 use futures::{StreamExt, stream::FuturesUnordered};
 use http::HeaderValue;
 use tokio::time::{Instant, timeout_at};
 
-use super::{
-    mesh,
-    pod::Pod,
-    sampling::{Tally, sample_size},
-    shared::Shared,
-    turns::Turns,
-};
+use super::{mesh, pod::Pod, sampling::Tally, shared::Shared, turns::Turns};
 use crate::{Failure, Mesh, Report, Series, Source, Target, series::Reading, services::TIMEOUT};
 
 /// A pod that fails this soon is replaced by another in the same round.

@@ -16,6 +16,7 @@
 mod average;
 mod by_metric;
 mod ring;
+mod sample_size;
 mod slot;
 mod window;
 
@@ -26,4 +27,5 @@ mod sync {
 
 pub use average::{Algorithm, Average};
 pub use by_metric::ByMetric;
+pub use sample_size::sample_size;
 pub use window::{MAX_SECONDS, Window};

@@ -7,7 +7,7 @@ use bellows_policy::{
 };
 use bellows_window::ByMetric;
 
-use super::{gauge::Gauge, pods::Pods};
+use super::{gauge::Gauge, pods::Pods, scrapes::Scrapes, setup::Setup};
 use crate::{
     trace::{Micros, SECOND},
     windows::{Reading, Second, Shape, Windows},
@@ -16,13 +16,14 @@ use crate::{
 /// An activator reports in the middle of each second.
 const REPORT_PHASE: Micros = SECOND / 2;
 
-/// The real windows and policy, fed as `bellows activator` feeds them.
+/// The real windows and policy, fed as an activator or the collector feeds them.
 pub(super) struct Controller<'a> {
     settings: &'a Settings,
     /// The policy's time at the start of the run, which is that of a tick.
     origin: Time,
     policy: Policy,
     windows: Windows,
+    scrapes: Option<Scrapes>,
     /// When the next report is due, unless they have stopped.
     report_at: Option<Micros>,
     step_at: Option<Micros>,
@@ -51,16 +52,19 @@ fn observation(ready: u32, replicas: u32) -> Observation {
 }
 
 /// The policy of a workload that has long been running, and has had no request lately.
-fn at_rest(now: Time, settings: &Settings, pods: u32) -> Policy {
+fn at_rest(now: Time, settings: &Settings, setup: &Setup, pods: u32) -> Policy {
     let activity = if pods == 0 { Activity::Inactive } else { Activity::Active };
     let since = if pods == 0 { now } else { Time(now.0.saturating_sub(3_600_000)) };
     let lifecycle = Lifecycle { activity, since, initialized: true };
-    Policy::resume(now, settings, &observation(pods, pods), lifecycle, Some(&Saved::default()))
+    let mut policy =
+        Policy::resume(now, settings, &observation(pods, pods), lifecycle, Some(&Saved::default()));
+    policy.set_min_awake(setup.min_awake);
+    policy
 }
 
 /// The pods that such a workload has.
-pub(super) fn resting_pods(now: Time, settings: &Settings) -> u32 {
-    let floor = at_rest(now, settings, 0).step(now, settings, &observation(0, 0)).want.unwrap_or(0);
+pub(super) fn resting_pods(now: Time, settings: &Settings, setup: &Setup) -> u32 {
+    let floor = at_rest(now, settings, setup, 0).step(now, settings, &observation(0, 0)).want.unwrap_or(0);
     floor.max((!settings.scale_to_zero).into())
 }
 
@@ -69,11 +73,18 @@ fn next_report(now: Micros) -> Micros {
 }
 
 impl<'a> Controller<'a> {
-    pub(super) fn new(origin: Time, settings: &'a Settings, pods: u32, may_rest: bool) -> Self {
+    pub(super) fn new(
+        origin: Time,
+        settings: &'a Settings,
+        setup: &Setup,
+        pods: u32,
+        may_rest: bool,
+    ) -> Self {
         Self {
             settings,
             origin,
-            policy: at_rest(origin, settings, pods),
+            policy: at_rest(origin, settings, setup, pods),
+            scrapes: setup.is_scraped.then(Scrapes::new),
             windows: Windows::lean(Shape::of(settings)),
             report_at: None,
             step_at: Some(0),
@@ -129,15 +140,16 @@ impl<'a> Controller<'a> {
     }
 
     /// Makes the report of the past second if that is due, and returns whether to step.
-    pub(super) fn poll(&mut self, now: Micros, in_flight: &Gauge, pods: &Pods) -> bool {
+    pub(super) fn poll(&mut self, now: Micros, in_flight: &Gauge, waiting: &Gauge, pods: &mut Pods) -> bool {
         if self.report_at.take_if(|at| *at <= now).is_none() {
             return self.step_at.is_some_and(|at| at <= now);
         }
         let area = in_flight.area(now) - std::mem::replace(&mut self.reported, in_flight.area(now));
         let load = ByMetric::new(area as f64 / SECOND as f64, std::mem::take(&mut self.arrivals) as f64);
-        self.is_idle = load == ByMetric::default() && in_flight.value == 0;
+        let seen = self.scrapes.as_mut().map_or(load, |it| it.next(now, load.rps, waiting.area(now), pods));
+        self.is_idle = load + seen == ByMetric::default() && in_flight.value == 0;
         if !self.is_idle || pods.replicas() > 0 {
-            self.report(now, load);
+            self.report(now, seen);
         }
         true
     }

@@ -2,16 +2,23 @@
 
 use std::collections::VecDeque;
 
+use bellows_window::ByMetric;
+
 use super::gauge::Gauge;
-use crate::trace::Micros;
+use crate::trace::{Micros, SECOND};
 
 /// In the tournament, a slot that takes no requests.
 const CLOSED: u64 = u64::MAX;
+/// A target need not be whole, so requests are compared with it in this many parts.
+const PARTS: u64 = 1000;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Pod {
-    requests: u32,
+    requests: Gauge,
     is_draining: bool,
+    /// The requests that it has taken, and the integral of `requests`, as of its last measurement.
+    admitted: u32,
+    measured: u128,
 }
 
 #[derive(Debug)]
@@ -19,6 +26,10 @@ pub(super) struct Pods {
     startup: Micros,
     /// The most requests on one pod.
     limit: u32,
+    /// The requests that one pod has room for, in [`PARTS`].
+    room: u64,
+    /// The requests beyond that on all pods, likewise.
+    excess: Gauge,
     /// When each starting pod turns ready, the soonest first.
     starting: VecDeque<Micros>,
     /// The slots of the ready pods, the oldest first.
@@ -39,10 +50,12 @@ pub(super) struct Pods {
 }
 
 impl Pods {
-    pub(super) fn new(startup: Micros, limit: u32, ready: u32) -> Self {
+    pub(super) fn new(startup: Micros, limit: u32, slots: f64, ready: u32) -> Self {
         let mut pods = Self {
             startup,
             limit: if limit == 0 { u32::MAX } else { limit },
+            room: (slots * PARTS as f64).round() as u64,
+            excess: Gauge::default(),
             starting: VecDeque::new(),
             ready: Vec::new(),
             slots: Vec::new(),
@@ -77,19 +90,24 @@ impl Pods {
         }
     }
 
-    /// Like a ReplicaSet, it removes starting pods before ready ones, and newer before older.
-    pub(super) fn scale(&mut self, now: Micros, replicas: u32) {
+    /// Raises the count to `replicas` with pods that were asked for at `asked`, which may be before the run.
+    pub(super) fn add(&mut self, now: Micros, asked: i64, replicas: u32) {
         while self.replicas() < replicas {
-            self.starting.push_back(now + self.startup);
+            self.starting.push_back(self.startup.saturating_add_signed(asked));
             self.existing.change(now, 1);
         }
+    }
+
+    /// Like a ReplicaSet, it removes starting pods before ready ones, and newer before older.
+    pub(super) fn scale(&mut self, now: Micros, replicas: u32) {
+        self.add(now, now.cast_signed(), replicas);
         while self.replicas() > replicas {
             if self.starting.pop_back().is_some() {
                 self.existing.change(now, -1);
             } else if let Some(slot) = self.ready.pop() {
                 self.slots[slot].is_draining = true;
                 self.serving.change(now, -1);
-                self.busy.change(now, -i64::from(self.slots[slot].requests));
+                self.busy.change(now, -self.slots[slot].requests.value.cast_signed());
                 self.update(now, slot);
             }
         }
@@ -99,7 +117,8 @@ impl Pods {
     pub(super) fn admit(&mut self, now: Micros) -> Option<usize> {
         let best = self.tournament[1];
         let slot = (best >> 32 < u64::from(self.limit)).then_some(best as u32 as usize)?;
-        self.slots[slot].requests += 1;
+        self.count(now, slot, 1);
+        self.slots[slot].admitted = self.slots[slot].admitted.wrapping_add(1);
         self.busy.change(now, 1);
         self.admitted += 1;
         self.enter(slot);
@@ -107,14 +126,39 @@ impl Pods {
     }
 
     pub(super) fn release(&mut self, now: Micros, slot: usize) {
-        self.slots[slot].requests -= 1;
+        self.count(now, slot, -1);
         self.busy.change(now, -i64::from(!self.slots[slot].is_draining));
         self.update(now, slot);
     }
 
+    fn count(&mut self, now: Micros, slot: usize, by: i64) {
+        let requests = &mut self.slots[slot].requests;
+        let excess = |requests: &Gauge| (requests.value * PARTS).saturating_sub(self.room).cast_signed();
+        let before = excess(requests);
+        requests.change(now, by);
+        if excess(requests) != before {
+            self.excess.change(now, excess(requests) - before);
+        }
+    }
+
+    /// The time that requests have run on pods with no room for them.
+    pub(super) fn excess_seconds(&self, now: Micros) -> f64 {
+        self.excess.seconds(now) / PARTS as f64
+    }
+
+    /// What each ready pod has had since the last call, a second ago.
+    pub(super) fn measure(&mut self, now: Micros) -> Vec<ByMetric> {
+        let measure = |&slot: &usize| {
+            let pod = &mut self.slots[slot];
+            let area = pod.requests.area(now) - std::mem::replace(&mut pod.measured, pod.requests.area(now));
+            ByMetric::new(area as f64 / SECOND as f64, std::mem::take(&mut pod.admitted).into())
+        };
+        self.ready.iter().map(measure).collect()
+    }
+
     fn update(&mut self, now: Micros, slot: usize) {
         self.enter(slot);
-        if let Pod { requests: 0, is_draining: true } = self.slots[slot] {
+        if self.slots[slot].is_draining && self.slots[slot].requests.value == 0 {
             self.vacant.push(slot);
             self.existing.change(now, -1);
         }
@@ -122,7 +166,7 @@ impl Pods {
 
     fn open(&mut self, now: Micros) {
         self.serving.change(now, 1);
-        let pod = Pod { requests: 0, is_draining: false };
+        let pod = Pod::default();
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.slots.push(pod);
             self.slots.len() - 1
@@ -137,9 +181,9 @@ impl Pods {
     }
 
     fn enter(&mut self, slot: usize) {
-        let Pod { requests, is_draining } = self.slots[slot];
+        let Pod { requests, is_draining, .. } = self.slots[slot];
         let mut node = self.tournament.len() / 2 + slot;
-        self.tournament[node] = if is_draining { CLOSED } else { u64::from(requests) << 32 | slot as u64 };
+        self.tournament[node] = if is_draining { CLOSED } else { requests.value << 32 | slot as u64 };
         while node > 1 {
             self.tournament[node / 2] = self.tournament[node].min(self.tournament[node ^ 1]);
             node /= 2;

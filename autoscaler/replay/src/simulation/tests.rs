@@ -1,6 +1,9 @@
-use bellows_policy::PolicyName;
+use std::time::Duration;
 
-use super::*;
+use bellows_policy::{PolicyName, Settings};
+
+use super::{pods::Pods, *};
+use crate::Trace;
 
 fn trace(requests: impl IntoIterator<Item = (f64, f64)>) -> Trace {
     Trace::from_requests(requests).unwrap()
@@ -70,10 +73,11 @@ fn leaving_out_the_reports_of_a_rest_changes_nothing() {
     for seed in 0..8 {
         let policy = [PolicyName::Knative, PolicyName::Adaptive][seed as usize % 2];
         let retention = Duration::from_secs(seed / 4 * 200);
-        let scaler = Settings { min_scale: seed as u32 / 2 % 2 * 2, retention, ..settings(policy) }.into();
+        let settings = Settings { min_scale: seed as u32 / 2 % 2 * 2, retention, ..settings(policy) };
         let (trace, model) = (bursts(seed), model(7, 4));
         let [quick, plain] = [true, false].map(|may_rest| {
-            let outcome = Run::new(&trace, &model, &scaler, may_rest).unwrap().finish().unwrap();
+            let outcome =
+                Setup::new(&trace, &model, &settings).under_policy(&trace, &settings, may_rest).unwrap();
             Outcome { timeline: Vec::new(), ..outcome }
         });
         assert_eq!(quick, plain, "seed {seed}");
@@ -82,7 +86,7 @@ fn leaving_out_the_reports_of_a_rest_changes_nothing() {
 
 #[test]
 fn a_scale_down_takes_starting_pods_first_and_lets_the_others_drain() {
-    let mut pods = Pods::new(10, 2, 2);
+    let mut pods = Pods::new(10, 2, 2.0, 2);
     assert_eq!([(); 5].map(|()| pods.admit(0)), [Some(0), Some(1), Some(0), Some(1), None]);
     pods.scale(0, 4);
     pods.scale(5, 3);

@@ -1,6 +1,6 @@
 //! The distribution of waiting times, in bounded memory.
 
-use crate::trace::{Micros, seconds};
+use crate::trace::{Micros, SECOND, seconds};
 
 /// A wait keeps this many leading bits of its milliseconds: all of them up to 65 s.
 const BITS: u32 = 16;
@@ -29,6 +29,10 @@ impl Waits {
 
     pub(super) fn mean(&self) -> f64 {
         seconds((self.sum / u128::from(self.count.max(1))) as Micros)
+    }
+
+    pub(super) fn total(&self) -> f64 {
+        self.sum as f64 / SECOND as f64
     }
 
     pub(super) fn longest(&self) -> f64 {

@@ -1,0 +1,41 @@
+//! The load as scrapes show it: from a sample of the pods, and a second late.
+
+use bellows_window::{ByMetric, sample_size};
+
+use super::pods::Pods;
+use crate::trace::{Micros, SECOND};
+
+pub(super) struct Scrapes {
+    random: fastrand::Rng,
+    /// What the pods have measured in the last second, and will show in the next.
+    measured: ByMetric,
+    /// The requests that pods had taken by then, and the integral of those that waited.
+    admitted: u64,
+    waited: u128,
+}
+
+impl Scrapes {
+    pub(super) fn new() -> Self {
+        Self { random: fastrand::Rng::with_seed(1), measured: ByMetric::default(), admitted: 0, waited: 0 }
+    }
+
+    /// Takes the second that ends `now`, in which `arrivals` came, and gives the one before it. Requests that
+    /// wait are an activator's, and so are counted in full. Those on a draining pod are not seen.
+    pub(super) fn next(&mut self, now: Micros, arrivals: f64, waited: u128, pods: &mut Pods) -> ByMetric {
+        let admitted = std::mem::replace(&mut self.admitted, pods.admitted);
+        let waiting = (waited - std::mem::replace(&mut self.waited, waited)) as f64 / SECOND as f64;
+        let held = ByMetric::new(waiting, arrivals - (pods.admitted - admitted) as f64);
+
+        let mut loads = pods.measure(now);
+        self.random.shuffle(&mut loads);
+        let sample = &loads[..sample_size(loads.len())];
+        let sum = sample.iter().fold(ByMetric::default(), |sum, &load| sum + load);
+        let on_pods = sum.map(|sum: f64| sum * loads.len() as f64 / sample.len().max(1) as f64);
+        let total = (on_pods + held).map(|load| load.max(0.0));
+        match loads.is_empty() {
+            // Without a pod, the activator's report is all there is, and that comes at once.
+            true => std::mem::take(&mut self.measured).zip_with(total, f64::max),
+            false => std::mem::replace(&mut self.measured, total),
+        }
+    }
+}
