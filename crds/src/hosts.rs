@@ -15,6 +15,12 @@ use crate::{
 
 /// The reason on a PodAutoscaler's `ScaleToZero` that tells activators to stay away from its last pod.
 pub const NO_POD_WANTED: &str = "NoPodWanted";
+/// The condition that says whether a workload works.
+#[doc(hidden)]
+pub const HEALTHY: &str = "Healthy";
+/// The condition that says where a workload's front Service leads.
+#[doc(hidden)]
+pub const FRONTED: &str = "Fronted";
 
 const STATUS_KEY: &str = "bellows-claims";
 const HOSTS: &str = "bellows-hosts";

@@ -15,7 +15,7 @@ mod serverless_service;
 pub mod settings;
 
 pub use condition::{Condition, Conditions, Truth};
-pub use hosts::{HostClaims, NO_POD_WANTED};
+pub use hosts::{FRONTED, HEALTHY, HostClaims, NO_POD_WANTED};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 pub use metric::{InvalidWindows, Metric, MetricSpec, MetricStatus};

@@ -8,7 +8,7 @@ use bellows_controller::{
     front::Ports,
     index::{Autoscaler, Chooser, Cluster, Pods, Protocol, Service, ServicePort, TARGET_SELECTOR, Topic},
 };
-use bellows_crds::{NO_POD_WANTED, Truth, settings::Annotations};
+use bellows_crds::{HEALTHY, NO_POD_WANTED, Truth, settings::Annotations};
 
 /// A PodAutoscaler that has hosts or a front Service, or still has the ports of one.
 pub(super) struct Entry {
@@ -81,7 +81,7 @@ impl Entry {
                 .autoscaler
                 .status
                 .conditions
-                .get("Healthy")
+                .get(HEALTHY)
                 .is_some_and(|it| it.status == Truth::False),
         };
         (backend, front)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bellows_crds::{Condition, Conditions, PodAutoscalerStatus, Truth};
+use bellows_crds::{Condition, Conditions, HEALTHY, PodAutoscalerStatus, Truth};
 use bellows_diagnostics::format::to_date;
 use bellows_policy::{Activity, Lifecycle};
 
@@ -10,7 +10,6 @@ use super::{
     route_status,
     scaler::{self, ACTIVE, INITIALIZED, SCALE_TO_ZERO, Scaler},
     signal_metrics::signals_readable,
-    symptoms::HEALTHY,
     target::Target,
     verdict::stored_or_healthy,
     view::View,

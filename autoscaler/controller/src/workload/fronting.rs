@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use bellows_crds::FRONTED;
 use bellows_diagnostics::digest;
 use bellows_policy::{Time, Zero};
 
@@ -16,7 +17,6 @@ use crate::{
     world::Observed,
 };
 
-pub(super) const FRONTED: &str = "Fronted";
 const MAX_PORTS: usize = 16;
 /// How long the slice of a Service that is no longer the front waits for a pod to take its place.
 const LEAVES_WITHIN: Duration = Duration::from_secs(60);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bellows_crds::{Condition, Conditions, MetricStatus, Truth};
+use bellows_crds::{Condition, Conditions, HEALTHY, MetricStatus, Truth};
 use bellows_diagnostics::{Fingerprint, Stored, format::to_date, panic_cause, publish};
 use bellows_policy::{Learned, Saved, Time};
 
@@ -11,7 +11,6 @@ use super::{
     scaler::stored_history,
     signal_metrics::signals_readable,
     sizes::unsaved_usage,
-    symptoms::HEALTHY,
     verdict::stored_or_healthy,
     view::View,
 };

@@ -1,9 +1,9 @@
 //! The conditions that say how requests find a workload: by its front Service, or by its hosts.
 
-use bellows_crds::{Condition, Truth};
+use bellows_crds::{Condition, FRONTED, Truth};
 
 use super::{
-    fronting::{FRONTED, Port, no_activator},
+    fronting::{Port, no_activator},
     view::View,
 };
 use crate::{

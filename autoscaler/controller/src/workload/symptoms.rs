@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use bellows_crds::{Condition, Conditions, Truth};
+use bellows_crds::{Condition, Conditions, HEALTHY, Truth};
 use bellows_diagnostics::format::span;
 use bellows_policy::Time;
 
@@ -14,8 +14,6 @@ use crate::{
     reason::{Reason, Trouble},
     stat::Pushed,
 };
-
-pub(super) const HEALTHY: &str = "Healthy";
 
 /// `Healthy`, given the condition that makes it false, if any.
 pub(super) fn healthy_unless(cause: Option<Condition>) -> Condition {

@@ -1,13 +1,13 @@
 //! The condition `Healthy`, which names the first thing that keeps a workload from working.
 
-use bellows_crds::{Condition, Conditions, Truth};
+use bellows_crds::{Condition, Conditions, HEALTHY, Truth};
 use bellows_diagnostics::digest;
 use bellows_policy::{Mode, Settings};
 
 use super::{
     route_status,
     signal_metrics::signals_readable,
-    symptoms::{HEALTHY, Sign, healthy_unless},
+    symptoms::{Sign, healthy_unless},
     view::View,
 };
 use crate::{

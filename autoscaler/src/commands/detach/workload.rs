@@ -9,7 +9,7 @@ use bellows_controller::{
     front::{MANAGED_BY, MANAGER, SERVICE_NAME, slice_name},
 };
 use bellows_crds::{
-    PodAutoscalerStatus, REVISION_LABEL, ScaleTargetRef,
+    FRONTED, PodAutoscalerStatus, REVISION_LABEL, ScaleTargetRef,
     settings::{Annotations, PREFIX},
 };
 use serde_json::{Map, Value, json};
@@ -52,7 +52,7 @@ impl Workload {
             target: serde_json::from_value(autoscaler["spec"]["scaleTargetRef"].clone()).unwrap_or_default(),
             annotations: Annotations::for_routing(&given, &status),
             has_hosts: given.contains_key(&format!("{PREFIX}bellows-hosts")),
-            is_refused: status.conditions.get("Fronted").is_some_and(|it| REFUSALS.contains(&&*it.reason)),
+            is_refused: status.conditions.get(FRONTED).is_some_and(|it| REFUSALS.contains(&&*it.reason)),
             scale_path: None,
             news: Vec::new(),
         })

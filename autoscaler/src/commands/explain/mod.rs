@@ -7,7 +7,7 @@ use std::io::{Write, stdout};
 
 use anyhow::{Result, anyhow, ensure};
 use bellows_controller::{api::INSTALL_CRDS, index::SIGNAL_LABEL};
-use bellows_crds::{Condition, Metric, MetricStatus, PodAutoscaler, Truth};
+use bellows_crds::{Condition, HEALTHY, Metric, MetricStatus, PodAutoscaler, Truth};
 use bellows_diagnostics::{
     Explanation, Section, Snapshot, Unhealthy, Unreadable, VERSION,
     format::{from_date, moment},
@@ -22,7 +22,6 @@ use super::{
     terminal::{self, Output, paragraph},
 };
 
-const HEALTHY: &str = "Healthy";
 const MAX_WIDTH: usize = 110;
 /// The most Metrics to search for a similar name.
 const MAX_SEARCHED: u32 = 2000;
