@@ -135,12 +135,8 @@ fn record_selector(
 
 fn active(view: View, lifecycle: Lifecycle, old: &PodAutoscalerStatus) -> Condition {
     let dated = |condition| Condition { last_transition_time: Some(to_date(lifecycle.since)), ..condition };
-    let new = match (view.seen.objects.not_owned(), lifecycle.activity) {
-        (Some(kind), _) => {
-            let message =
-                format!("{} {} exists and belongs to something else", kind.resource().kind, view.key.name());
-            Reason::NotOwned.makes(ACTIVE, Truth::False, message)
-        }
+    let new = match (view.not_owned(ACTIVE), lifecycle.activity) {
+        (Some(not_owned), _) => not_owned,
         (_, Activity::Active) => dated(Condition::new(ACTIVE, Truth::True)),
         (_, Activity::Activating) => {
             dated(Reason::Queued.makes(ACTIVE, Truth::Unknown, "waiting for pods to turn ready"))

@@ -18,8 +18,15 @@ use crate::{
 
 /// Causes come before their effects: pods that crash cannot be scraped either.
 pub(super) fn healthy(view: View) -> Condition {
-    let checks: [fn(View) -> Option<Condition>; 7] =
-        [permission, not_owned, target, pods, route, |view| Some(view.ready()), signals_readable];
+    let checks: [fn(View) -> Option<Condition>; 7] = [
+        permission,
+        |view| view.not_owned(HEALTHY),
+        target,
+        pods,
+        route,
+        |view| Some(view.ready()),
+        signals_readable,
+    ];
     // Without the permission for its watches, nothing else is known.
     let checks = checks.into_iter().take(if view.is_listed() { usize::MAX } else { 1 });
     healthy_unless(checks.filter_map(|check| check(view)).find(|it| it.status == Truth::False))
@@ -39,14 +46,6 @@ fn permission(view: View) -> Option<Condition> {
         view.refused.iter().filter(|it| matches!(it.0, Lane::Event | Lane::DeletionCost | Lane::Resize));
     let denied = view.denied().filter(|&denied| optional.clone().all(|it| it.1 != *denied)).min()?;
     Some(Reason::Forbidden.warns(HEALTHY, denied.to_string()))
-}
-
-fn not_owned(view: View) -> Option<Condition> {
-    let kind = view.seen.objects.not_owned()?.resource().kind;
-    Some(
-        Reason::NotOwned
-            .warns(HEALTHY, format!("{kind} {} exists and belongs to something else", view.key.name())),
-    )
 }
 
 fn target(view: View) -> Option<Condition> {

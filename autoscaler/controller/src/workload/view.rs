@@ -216,6 +216,13 @@ impl<'a> View<'a> {
         standing.cloned().unwrap_or_else(waiting)
     }
 
+    /// The condition `kind` as false, if one of its children belongs to something else.
+    pub(super) fn not_owned(self, kind: &str) -> Option<Condition> {
+        let child = self.seen.objects.not_owned()?.resource().kind;
+        let message = format!("{child} {} exists and belongs to something else", self.key.name());
+        Some(Reason::NotOwned.makes(kind, Truth::False, message))
+    }
+
     /// The warning about bad and unknown annotations, if there are any.
     pub(super) fn settings_valid(self) -> Option<Condition> {
         let problems = &self.spec.problems;
