@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bellows_crds::{Condition, Conditions, HEALTHY, PodAutoscalerStatus, Truth};
+use bellows_crds::{Condition, Conditions, PodAutoscalerStatus, Truth};
 use bellows_diagnostics::format::to_date;
 use bellows_policy::{Activity, Lifecycle};
 
@@ -11,7 +11,7 @@ use super::{
     scaler::{self, ACTIVE, INITIALIZED, SCALE_TO_ZERO, Scaler},
     signal_metrics::signals_readable,
     target::Target,
-    verdict::stored_or_healthy,
+    verdict::{stored_or_healthy, while_unlisted},
     view::View,
 };
 use crate::{
@@ -22,20 +22,10 @@ use crate::{
 /// The status, if it differs from the observed one.
 pub(super) fn status(view: View) -> Option<PodAutoscalerStatus> {
     let autoscaler = view.seen.objects.autoscaler.as_deref()?;
-    let (old, now) = (&autoscaler.status, to_date(view.seen.now));
+    let old = &autoscaler.status;
     let status = match view.scaler.as_deref().filter(|_| view.is_listed()) {
         Some(scaler) => whole(view, autoscaler, scaler),
-        // Nothing is known but the permission that is missing.
-        None => {
-            let others =
-                old.conditions.iter().filter(|it| it.kind != "Permitted" && it.kind != HEALTHY).cloned();
-            let conditions = Conditions::following(
-                &old.conditions,
-                now,
-                others.chain(view.permitted()).chain(stored_or_healthy(view, &old.conditions)),
-            );
-            PodAutoscalerStatus { conditions, ..old.clone() }
-        }
+        None => PodAutoscalerStatus { conditions: while_unlisted(view, &old.conditions), ..old.clone() },
     };
     (status != *old).then_some(status)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bellows_crds::{Condition, Conditions, HEALTHY, MetricStatus, Truth};
+use bellows_crds::{Condition, Conditions, MetricStatus, Truth};
 use bellows_diagnostics::{Fingerprint, Stored, format::to_date, panic_cause, publish};
 use bellows_policy::{Learned, Saved, Time};
 
@@ -11,7 +11,7 @@ use super::{
     scaler::stored_history,
     signal_metrics::signals_readable,
     sizes::unsaved_usage,
-    verdict::stored_or_healthy,
+    verdict::{stored_or_healthy, while_unlisted},
     view::View,
 };
 use crate::{index::Metric, reason::Reason, write::Priority};
@@ -39,12 +39,7 @@ pub(super) fn status(view: View) -> Option<MetricStatus> {
 fn conditions(view: View, metric: &Metric) -> Conditions {
     let (previous, now) = (&metric.conditions, to_date(view.seen.now));
     if !view.is_listed() {
-        let others = previous.iter().filter(|it| it.kind != "Permitted" && it.kind != HEALTHY).cloned();
-        return Conditions::following(
-            previous,
-            now,
-            others.chain(view.permitted()).chain(stored_or_healthy(view, previous)),
-        );
+        return while_unlisted(view, previous);
     }
     let panicking = view.plan().map(|plan| match plan.panic {
         Some(panic) => {

@@ -1,7 +1,7 @@
 //! The condition `Healthy`, which names the first thing that keeps a workload from working.
 
 use bellows_crds::{Condition, Conditions, HEALTHY, Truth};
-use bellows_diagnostics::digest;
+use bellows_diagnostics::{digest, format::to_date};
 use bellows_policy::{Mode, Settings};
 
 use super::{
@@ -38,6 +38,13 @@ pub(super) fn stored_or_healthy(view: View, stored: &Conditions) -> Option<Condi
     let is_early = condition.status == Truth::True && (!view.is_listed() || view.is_handing_over());
     let stored = stored.get(HEALTHY).filter(|_| is_early).cloned();
     stored.or((view.is_listed() || !is_early).then_some(condition))
+}
+
+/// What the `stored` conditions become while nothing is known but the permission that is missing.
+pub(super) fn while_unlisted(view: View, stored: &Conditions) -> Conditions {
+    let others = stored.iter().filter(|it| it.kind != "Permitted" && it.kind != HEALTHY).cloned();
+    let conditions = others.chain(view.permitted()).chain(stored_or_healthy(view, stored));
+    Conditions::following(stored, to_date(view.seen.now), conditions)
 }
 
 fn permission(view: View) -> Option<Condition> {
