@@ -54,10 +54,8 @@ impl Entry {
         let finds_pods = selector.is_some() || service.is_some_and(Service::has_selector);
 
         let this = &*self;
-        let request_port = service.and_then(|service| match this.autoscaler.hosts.is_empty() {
-            true => service.front_request_port(&this.annotations),
-            false => service.request_port(this.annotations.request_port()),
-        });
+        let has_hosts = !this.autoscaler.hosts.is_empty();
+        let request_port = service.and_then(|service| service.main_port(has_hosts, &this.annotations));
         let mut backend = this.backend(request_port);
         backend.problem = this.problem(service, finds_pods, request_port).or(backend.problem);
 

@@ -112,6 +112,14 @@ impl Service {
         }
     }
 
+    /// The port that activators send the requests of a workload to, which `has_hosts` or only a front Service.
+    pub fn main_port(&self, has_hosts: bool, annotations: &Annotations) -> Option<&ServicePort> {
+        match has_hosts {
+            true => self.request_port(annotations.request_port()),
+            false => self.front_request_port(annotations),
+        }
+    }
+
     /// How one of its TCP ports is carried, if it is a front Service.
     pub fn protocol(&self, port: &ServicePort, annotations: &Annotations) -> Protocol {
         let is_request_port = self.front_request_port(annotations) == Some(port);

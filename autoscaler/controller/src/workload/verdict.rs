@@ -11,7 +11,7 @@ use super::{
     view::View,
 };
 use crate::{
-    index::{Replicas, Service, ServicePort},
+    index::{Replicas, Service},
     reason::{Reason, Trouble},
     write::Lane,
 };
@@ -75,7 +75,7 @@ fn route(view: View) -> Option<Condition> {
     let taken = || route_status::hosts_routed(view, autoscaler).filter(|it| it.status == Truth::False);
     lasting.or_else(taken).or_else(|| {
         let (name, service) = service(view)?;
-        let message = match request_port(view, service) {
+        let message = match service.main_port(!autoscaler.hosts.is_empty(), &view.spec.annotations) {
             None => format!("Service {name} has no such port for requests"),
             Some(port) => {
                 view.pods
@@ -93,10 +93,6 @@ fn route(view: View) -> Option<Condition> {
 fn service(view: View<'_>) -> Option<(&str, &Service)> {
     let name = &*view.state.spec.service;
     Some((name, view.seen.world.cluster.services.get(&view.key.sibling(name))?))
-}
-
-fn request_port<'a>(view: View, service: &'a Service) -> Option<&'a ServicePort> {
-    service.request_port(view.spec.annotations.request_port())
 }
 
 fn deployment(view: View<'_>) -> Option<&Replicas> {

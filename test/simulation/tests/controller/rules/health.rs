@@ -1,10 +1,10 @@
 //! The condition `Healthy`.
 
 use bellows_controller::api::Kind;
-use bellows_simulation::{Fault, Simulation, Victim, Workload};
+use bellows_simulation::{Fault, Setup, Simulation, Victim, Workload};
 use serde_json::{Value, json};
 
-use super::support::*;
+use super::{fronts::with_activators, support::*};
 
 const METRICS: &str = "metrics";
 
@@ -211,4 +211,19 @@ fn a_revision_that_has_been_replaced_is_no_trouble() {
     cluster.delete("pods", "extra");
     cluster.patch(AUTOSCALERS, "web", &json!({"spec": {"reachability": "Unreachable"}}));
     turns(&mut cluster, "web", "True");
+}
+
+#[test]
+fn the_port_of_a_front_service_is_judged_as_activators_choose_it() {
+    let mut cluster = with_activators(Setup::default());
+    cluster.create(brisk(Workload::fronted("web")).load(5.0));
+    let mut set_ports = |metrics: Value, requests: Value, expected| {
+        let port = |name, target| json!({"name": name, "port": 80, "targetPort": target, "protocol": "TCP"});
+        let ports = [port("tcp-metrics", metrics), port("http", requests)];
+        cluster.patch("services", "web", &json!({"spec": {"ports": ports}}));
+        turns(&mut cluster, "web", expected);
+        stays(&mut cluster, "web", expected, 10);
+    };
+    set_ports(json!(9090), json!("absent"), "PortNotFound");
+    set_ports(json!("absent"), json!(8080), "True");
 }
