@@ -46,7 +46,7 @@ spec:
 
           The load: metric, target, target-utilization-percentage, bellows-signal, bellows-signals, bellows-service, bellows-port, bellows-path.
 
-          The bounds: min-scale, max-scale, initial-scale, activation-scale, bellows-min-awake, bellows-schedule, bellows-bounds.
+          The bounds: min-scale, max-scale, initial-scale, activation-scale, bellows-min-awake, bellows-schedule, bellows-bounds, bellows-rollout.
 
           The pace: window, panic-window-percentage, panic-threshold-percentage, metric-aggregation-algorithm, scale-down-delay, bellows-policy, bellows-wait-cost, bellows-spare-pods.
 

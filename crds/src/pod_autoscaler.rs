@@ -25,7 +25,7 @@ each with the prefix autoscaling.knative.dev/:\n\n\
 The load: metric, target, target-utilization-percentage, bellows-signal, bellows-signals, bellows-service, \
 bellows-port, bellows-path.\n\n\
 The bounds: min-scale, max-scale, initial-scale, activation-scale, bellows-min-awake, bellows-schedule, \
-bellows-bounds.\n\n\
+bellows-bounds, bellows-rollout.\n\n\
 The pace: window, panic-window-percentage, panic-threshold-percentage, metric-aggregation-algorithm, \
 scale-down-delay, bellows-policy, bellows-wait-cost, bellows-spare-pods.\n\n\
 Sleep: bellows-front, bellows-hosts, bellows-request-port, bellows-health-paths, bellows-waiting-page, \

@@ -11,8 +11,8 @@ use crate::fixtures::{Fixture, setting_key};
 use crate::wait::eventually;
 
 /// The resources that go by their plural name alone, by API version.
-const KNOWN: [(&str, &[&str]); 8] = [
-    ("v1", &["configmaps", "events", "namespaces", "nodes", "pods", "services"]),
+const KNOWN: [(&str, &[&str]); 9] = [
+    ("v1", &["configmaps", "events", "namespaces", "nodes", "pods", "resourcequotas", "services"]),
     ("apps/v1", &["deployments", "replicasets", "statefulsets"]),
     ("apiextensions.k8s.io/v1", &["customresourcedefinitions"]),
     ("autoscaling/v2", &["horizontalpodautoscalers"]),
@@ -20,6 +20,7 @@ const KNOWN: [(&str, &[&str]); 8] = [
     ("coordination.k8s.io/v1", &["leases"]),
     ("discovery.k8s.io/v1", &["endpointslices"]),
     ("networking.internal.knative.dev/v1alpha1", &["serverlessservices"]),
+    ("serving.knative.dev/v1", &["routes"]),
 ];
 
 const CLUSTER_WIDE: [&str; 6] = [

@@ -210,6 +210,11 @@ impl Controller {
                 workload.take_news(news, self.world.with(objects));
             }
         }
+        for (id, routes) in self.feeds.routes.drain(..) {
+            if let Some(workload) = self.workloads.touch_objects(id) {
+                workload.take_routes(routes);
+            }
+        }
     }
 
     fn handle_timeout(&mut self) {
@@ -437,7 +442,7 @@ impl Controller {
     fn take_answer(&mut self, id: RequestId, answer: Answer) {
         let now = self.world.now;
         if self.feeds.is_waiting_for(id) {
-            return self.feeds.take_usage(id, answer);
+            return self.feeds.take_list(id, answer);
         }
         if answer.as_ref().is_err_and(|error| error.is_timeout) && self.writer.blames_connection(id) {
             self.world.watches.reconnect(now);

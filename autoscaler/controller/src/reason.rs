@@ -82,12 +82,16 @@ pub(crate) enum Reason {
     // Events alone.
     InternalError,
     LeftBehind,
+    NothingToInherit,
     PanicEnded,
     PanicStarted,
     Resized,
+    RoutesUnreadable,
     Scaled,
     ScrapeFailing,
     SignalFailing,
+    SizeInherited,
+    SizeNotReached,
     Unreadable,
     UpdateFailed,
 }
@@ -114,6 +118,12 @@ impl Reason {
             Failure::Connect(..) | Failure::Timeout => Self::PodsUnreachable,
             _ => Self::CollectionFailed,
         }
+    }
+
+    /// Whether an Event with it tells of ordinary work.
+    pub(crate) fn is_normal(self) -> bool {
+        use Reason::*;
+        matches!(self, NothingToInherit | PanicEnded | PanicStarted | Resized | Scaled | SizeInherited)
     }
 
     pub(crate) fn name(self) -> String {

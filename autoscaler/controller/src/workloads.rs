@@ -100,6 +100,13 @@ impl Workloads {
         Some((entry.workload.as_deref_mut()?, &entry.objects))
     }
 
+    /// The same, marked as needing a refresh.
+    pub(crate) fn touch_objects(&mut self, id: u64) -> Option<&mut Workload> {
+        let key = self.keys.get(&id)?;
+        self.stale_objects.insert(key.clone());
+        self.entries.get_mut(key)?.workload.as_deref_mut()
+    }
+
     pub(crate) fn mark(&mut self, key: Key, how: Stale) {
         match how {
             Stale::Objects => drop(self.stale_objects.insert(key)),
@@ -199,19 +206,25 @@ impl Workloads {
             self.awaiting_pods.remove(key);
             entry.timer.take().and_then(|timer| self.timers.remove(&(timer, old.id)));
         }
-        let seen = turn.world.with(&entry.objects);
+        let mut workload = entry.workload.take();
+        let seen = turn.world.with(&self.entries[key].objects);
         let (topics, kinds) = uid.map_or_else(Default::default, |uid| {
-            let workload = entry.workload.get_or_insert_with(|| {
+            let workload = workload.get_or_insert_with(|| {
                 self.last_id += 1;
                 self.keys.insert(self.last_id, key.clone());
                 let mut workload = Box::new(Workload::new(key.clone(), self.last_id, uid, seen));
                 old.into_iter().for_each(|old| workload.succeed(*old));
                 workload
             });
-            let interests = workload.refresh(seen, |topic| self.followers.of(topic).len(), turn.outbox);
+            let mut interests = workload.refresh(seen, |topic| self.followers.of(topic).len(), turn.outbox);
+            let all = self.entries.iter().map(|(key, entry)| (key, &entry.objects));
+            let find = |key: &Key| Some(&self.entries.get(key)?.objects);
+            interests.subscriptions.extend(workload.inherit(seen, all, &find, turn.outbox));
             turn.feeds.follow(seen.now, workload.id, interests.subscriptions, turn.outbox);
             (interests.topics, interests.kinds)
         });
+        let Some(entry) = self.entries.get_mut(key) else { return };
+        entry.workload = workload;
         kinds.into_iter().for_each(|kind| turn.world.watch(kind));
         self.followers.replace(key, &entry.topics, &topics);
         entry.topics = topics;

@@ -12,6 +12,7 @@ pub mod format;
 #[cfg(test)]
 mod golden;
 mod hints;
+mod inheritance;
 mod instruments;
 pub mod page;
 mod permission;
@@ -28,6 +29,7 @@ mod wording;
 
 pub use explanation::{Explanation, Section};
 pub use exposition::{Exposition, PodSeries};
+pub use inheritance::Inheritance;
 pub use instruments::{Dropped, Instruments, WRITE_KINDS, WriteResult};
 pub use permission::{Denied, MissingPermissions};
 pub use published::{Published, Stored, publish, publish_signal};

@@ -10,7 +10,7 @@ use bellows_policy::{Learned, Load, Mode, Plan, ScalingMetric, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cycle, SignalRow, Size, Winner, Winners,
+    Cycle, Inheritance, SignalRow, Size, Winner, Winners,
     stored::{HISTORY, SNAPSHOT, VERSION, read},
 };
 
@@ -104,6 +104,9 @@ pub struct Snapshot {
     pub kept_busy: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sizes: Vec<Size>,
+    /// Present while a revision with `bellows-rollout: inherit` is being rolled out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inheritance: Option<Inheritance>,
     /// Stored under a key of its own, since it is rewritten less often.
     #[serde(skip)]
     pub learned: Learned,

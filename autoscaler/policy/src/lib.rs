@@ -23,7 +23,8 @@ mod load;
 mod observation;
 mod plan;
 mod policy;
-mod rollout;
+#[doc(hidden)]
+pub mod rollout;
 mod rule;
 mod saved;
 mod schedule;

@@ -11,7 +11,7 @@ use crate::{
     bounds::{Bounds, Floor},
     decision::Count,
     learned::Meters,
-    rollout::Rollout,
+    rollout::{Rollout, Share},
     rule::{Evidence, excess_burst_capacity},
     signals::{self, SignalState},
 };
@@ -70,7 +70,8 @@ impl Policy {
             learned: Learned::default(),
             meters: if is_new { Meters::from_nothing() } else { Meters::default() },
             adaptive: None,
-            rollout: None,
+            rollout: (saved.and_then(Saved::rollout))
+                .map(|it| Box::new(it.resumed(now, settings, lifecycle.initialized.then_some(held)))),
         }
     }
 
@@ -86,10 +87,18 @@ impl Policy {
         std::mem::replace(&mut self.rule.min_awake, pods) != pods
     }
 
-    /// Starts a new revision at `pods`, in place of its initial scale.
+    /// Follows what the Routes have in store for a new revision. Returns whether that has changed anything.
     #[doc(hidden)]
-    pub fn inherit(&mut self, now: Time, pods: u32) {
-        self.rollout = Some(Box::new(Rollout::new(now, pods)));
+    pub fn inherit(&mut self, now: Time, settings: &Settings, share: Share) -> bool {
+        let old = self.rollout();
+        let new = Rollout::follow(old, now, settings, share, self.lifecycle.initialized);
+        (new != old).then(|| self.rollout = new.map(Box::new)).is_some()
+    }
+
+    /// The size that a new revision has inherited, while that holds.
+    #[doc(hidden)]
+    pub fn rollout(&self) -> Option<Rollout> {
+        self.rollout.as_deref().copied()
     }
 
     /// The workload's long memory.
@@ -99,7 +108,8 @@ impl Policy {
 
     /// The state to hand to [`resume`](Self::resume) after a restart.
     pub fn saved(&self, settings: &Settings) -> Saved {
-        Saved::of(self.rule.panic(), self.rule.delay(), settings, self.bounds.easing)
+        let saved = Saved::of(self.rule.panic(), self.rule.delay(), settings, self.bounds.easing);
+        Saved { rollout: self.rollout.clone().filter(|it| it.wanted > 0), ..saved }
     }
 
     /// Works out what should be true now.
@@ -117,15 +127,14 @@ impl Policy {
         signals: &[SignalState],
     ) -> Plan {
         if seen.waker == Waker::Pending {
-            self.lifecycle.advance(now, None, 0, self.lifecycle.need(settings));
+            self.lifecycle.advance(now, None, 0, self.need(now, settings));
             let route = Some(RoutePlan { mode: RouteMode::Proxy, activators: MIN_ACTIVATORS });
             return Plan { route, ..self.plan() };
         }
         if !self.lifecycle.initialized && seen.is_asleep() {
             self.lifecycle = Lifecycle { activity: Activity::Inactive, since: now, initialized: true };
         }
-        let need =
-            self.lifecycle.need(settings).max(self.rollout.as_ref().map_or(0, |it| it.need(now, settings)));
+        let need = self.need(now, settings);
         if !self.lifecycle.initialized && seen.ready >= need {
             self.lifecycle.initialized = true;
             self.rule.keep(now, settings, settings.initial_scale);
@@ -179,9 +188,15 @@ impl Policy {
             plan.zero.and_then(Zero::until),
             schedule.and_then(|schedule| schedule.next_change(now)),
             self.learned.next_change(now, settings),
+            self.rollout().and_then(|it| it.next(now)),
         ];
         plan.next = holds.chain(timers).flatten().min();
         plan
+    }
+
+    /// The ready pods that it takes to count as active.
+    fn need(&self, now: Time, settings: &Settings) -> u32 {
+        self.lifecycle.need(settings).max(self.rollout().map_or(0, |it| it.need(now)))
     }
 
     fn learn(&mut self, now: Time, settings: &Settings, seen: &Observation) {
@@ -258,7 +273,7 @@ impl Policy {
     fn floor(&self, now: Time, settings: &Settings, seen: &Observation) -> Floor {
         let learned = self.learned.bounds(now, settings);
         let set = Bounds::lower(now, settings, learned, self.lifecycle.initialized, seen.can_wake());
-        let inherited = self.rollout.as_ref().map(|it| it.floor());
+        let inherited = self.rollout().map(|it| it.floor(now));
         inherited.into_iter().fold(set, |highest, floor| if floor.0 > highest.0 { floor } else { highest })
     }
 
@@ -275,6 +290,7 @@ impl Policy {
         if let Some(max) = learned_max {
             count.at_most(if is_known { max } else { max.max(seen.replicas) }, Limit::LearnedMax);
         }
+        self.rollout().inspect(|it| it.trim(&mut count, seen, lower.0));
         self.bounds.apply(&mut count, settings, lower);
 
         let (activity, min_awake) = (self.lifecycle.activity, self.rule.min_awake(settings));

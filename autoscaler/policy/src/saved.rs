@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Panic, Settings, Time, delay::Delay};
+use crate::{Panic, Settings, Time, delay::Delay, rollout::Rollout};
 
 /// The most steps of the scale-down delay that are saved.
 const MAX_HELD: usize = 32;
@@ -18,6 +18,8 @@ pub struct Saved {
     pub(crate) delay: Vec<Held>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) easing: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rollout: Option<Box<Rollout>>,
 }
 
 /// A count that the scale-down delay holds.
@@ -45,6 +47,12 @@ impl Saved {
                 }
             }
         }
-        Self { panic, delay, easing }
+        Self { panic, delay, easing, rollout: None }
+    }
+
+    /// The size that a new revision had inherited, if that still held.
+    #[doc(hidden)]
+    pub fn rollout(&self) -> Option<Rollout> {
+        self.rollout.as_deref().copied()
     }
 }

@@ -120,6 +120,12 @@ pub(super) const WAIT_COST: Key<f64> =
 pub(super) const SPARE_PODS: Key<u32> = Key::new("bellows-spare-pods", COUNT, count);
 pub(super) const MIN_AWAKE: Key<u32> =
     Key::new("bellows-min-awake", "a whole number, 1 or more", |text| count(text).filter(|&pods| pods >= 1));
+pub(super) const ROLLOUT: Key<bool> =
+    Key::new("bellows-rollout", "initial-scale or inherit", |text| match text {
+        "initial-scale" => Some(false),
+        "inherit" => Some(true),
+        _ => None,
+    });
 /// Any text passes here, so that [`Annotations::accept`] can say what is wrong with it.
 pub(super) const SCHEDULE: Key<Result<Schedule, String>> =
     Key::new("bellows-schedule", "a schedule", |text| Some(text.parse()));
@@ -164,6 +170,7 @@ const TABLE: Table = Table {
         &WAIT_COST,
         &SPARE_PODS,
         &MIN_AWAKE,
+        &ROLLOUT,
         &SCHEDULE,
         &LEARNED_BOUNDS,
     ],

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    annotations as annotation,
+    annotations::{self as annotation, Annotations},
     key::{Key, above, boolean, duration, number, whole_seconds},
     values::{Problem, Review, Table, Values},
 };
@@ -27,6 +27,7 @@ pub(super) const MIN_SCALE: Key<u32> = annotation::MIN_SCALE.named("min-scale");
 pub(super) const MAX_SCALE: Key<u32> = annotation::MAX_SCALE.named("max-scale");
 pub(super) const MAX_SCALE_LIMIT: Key<u32> = MAX_SCALE.named("max-scale-limit");
 pub(super) const INITIAL_SCALE: Key<u32> = annotation::INITIAL_SCALE.named("initial-scale");
+pub(super) const ROLLOUT: Key<bool> = annotation::ROLLOUT.named("bellows-rollout");
 pub(super) const ALLOW_ZERO_INITIAL_SCALE: Key<bool> =
     Key::new("allow-zero-initial-scale", "true or false", boolean);
 pub(super) const RETENTION: Key<Duration> =
@@ -81,6 +82,7 @@ const AUTOSCALER: Table = Table {
         &MAX_SCALE,
         &MAX_SCALE_LIMIT,
         &INITIAL_SCALE,
+        &ROLLOUT,
         &ALLOW_ZERO_INITIAL_SCALE,
         &RETENTION,
         &SCALE_TO_ZERO,
@@ -113,6 +115,16 @@ impl Config {
     /// The values of `config-autoscaler` in force, as its data again.
     pub fn to_map(&self) -> BTreeMap<String, String> {
         self.autoscaler.iter().map(|(name, text)| (name.into(), text.into())).collect()
+    }
+
+    /// Whether `bellows-rollout` is `inherit` for a revision with these annotations.
+    #[doc(hidden)]
+    pub fn inherits_size(&self, annotations: &Annotations) -> bool {
+        annotations
+            .values
+            .get(&annotation::ROLLOUT)
+            .or_else(|| self.autoscaler.get(&ROLLOUT))
+            .unwrap_or(false)
     }
 
     /// Takes the data of `config-autoscaler`. A key with a bad value keeps its last good one.

@@ -226,5 +226,8 @@ pub fn resolve(
         learned_bounds: from.annotation(&annotation::LEARNED_BOUNDS).unwrap_or(false),
     };
     from.annotation(&annotation::MIN_AWAKE);
+    if is_revision {
+        from.annotation(&annotation::ROLLOUT).or_else(|| from.configured(&config::ROLLOUT));
+    }
     Resolved { settings, sources: from.sources, problems: from.problems }
 }

@@ -22,6 +22,10 @@ pub struct Sources {
     pub queries: BTreeMap<String, Result<f64, QueryFailure>>,
     /// The answer of `metrics.k8s.io`. Without one, it is not installed.
     pub usage: Option<Answer>,
+    /// What a list of the Routes fails with. Without it, the API server answers.
+    pub routes_error: Option<ApiError>,
+    /// How many such lists have been asked for.
+    pub route_lists: usize,
     /// How many pages have been asked for.
     pub page_reads: usize,
     /// The queries so far.
@@ -51,8 +55,12 @@ impl Sources {
         answer.map_or((Err(QueryFailure::Failed("no answer within 5 s".into())), 5 * SECOND), |it| (it, 0))
     }
 
-    /// The answer, if the request is for `metrics.k8s.io`.
-    pub(crate) fn answer(&self, request: &Request) -> Option<Answer> {
+    /// The answer, if the request is for `metrics.k8s.io`, or is for the Routes and fails.
+    pub(crate) fn answer(&mut self, request: &Request) -> Option<Answer> {
+        if request.path.starts_with("/apis/serving.knative.dev/") {
+            self.route_lists += 1;
+            return self.routes_error.clone().map(Err);
+        }
         let absent = || Err(ApiError::new(404, "the server could not find the requested resource"));
         request.path.starts_with("/apis/metrics.k8s.io/").then(|| self.usage.clone().unwrap_or_else(absent))
     }

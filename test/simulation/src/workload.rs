@@ -31,11 +31,17 @@ pub struct Workload {
     pub(crate) has_selector: bool,
     pub(crate) target: Resource,
     pub(crate) replicas: u32,
+    pub(crate) is_cold: bool,
     pub(crate) load: f64,
     pub(crate) activators: usize,
     pub(crate) start_time: Millis,
     pub(crate) has_hpa: bool,
     pub(crate) pod_spec: Json,
+    /// The most pods that may be created, and the most that find a node.
+    pub(crate) quota: usize,
+    pub(crate) room: usize,
+    /// A revision's Configuration, and its generation of that.
+    lineage: Option<(&'static str, u32)>,
     settings: BTreeMap<String, String>,
 }
 
@@ -49,11 +55,15 @@ impl Workload {
             has_selector: true,
             target: Resource::Deployment,
             replicas: 1,
+            is_cold: false,
             load: 0.0,
             activators: 0,
             start_time: millis(1.0),
             has_hpa: false,
             pod_spec: Json::default(),
+            quota: usize::MAX,
+            room: usize::MAX,
+            lineage: None,
             settings: BTreeMap::new(),
         }
     }
@@ -94,6 +104,12 @@ impl Workload {
         Self { replicas, ..self }
     }
 
+    /// Those pods have yet to be created.
+    #[must_use]
+    pub fn cold(self) -> Self {
+        Self { is_cold: true, ..self }
+    }
+
     /// It has this many requests in flight at all times. Each counts as 10 a second for `metric: rps`, and
     /// as 100 for any `bellows-signal`.
     #[must_use]
@@ -111,6 +127,24 @@ impl Workload {
     #[must_use]
     pub fn start_time(self, seconds: f64) -> Self {
         Self { start_time: millis(seconds), ..self }
+    }
+
+    /// A quota refuses it any more pods than these.
+    #[must_use]
+    pub fn quota(self, pods: usize) -> Self {
+        Self { quota: pods, ..self }
+    }
+
+    /// Any more pods than these stay pending.
+    #[must_use]
+    pub fn room_for(self, pods: usize) -> Self {
+        Self { room: pods, ..self }
+    }
+
+    /// It is the revision for this generation of a Configuration.
+    #[must_use]
+    pub fn generation(self, configuration: &'static str, generation: u32) -> Self {
+        Self { lineage: Some((configuration, generation)), ..self }
     }
 
     /// It has a StatefulSet in place of the Deployment.
@@ -154,7 +188,13 @@ impl Workload {
         });
         let spec =
             json!({"protocolType": "http1", "reachability": "Reachable", "scaleTargetRef": self.reference()});
-        let autoscaler = Content { annotations: json!(self.settings).into(), ..of(spec) };
+        let mut autoscaler = Content { annotations: json!(self.settings).into(), ..of(spec) };
+        if let Some((configuration, generation)) = self.lineage {
+            autoscaler.labels.merge(&json!({
+                "serving.knative.dev/configuration": configuration,
+                "serving.knative.dev/configurationGeneration": generation.to_string(),
+            }));
+        }
         [(
             self.target,
             of(json!({"replicas": self.replicas, "selector": {"matchLabels": self.labels().value()}})),

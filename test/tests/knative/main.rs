@@ -11,6 +11,7 @@ mod process;
 mod releases;
 mod replicas;
 mod restart;
+mod rollouts;
 mod stage;
 mod tls;
 mod websocket;

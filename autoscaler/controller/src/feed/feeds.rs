@@ -16,10 +16,11 @@ use super::{
     page::{PageFeed, PageSource},
     query,
     reading::Reading,
+    routes::Routes,
     usage::Usage,
 };
 use crate::{
-    api::{Answer, RequestId},
+    api::{Answer, ApiError, RequestId},
     io::Effect,
     outbox::Outbox,
 };
@@ -30,7 +31,7 @@ const GRID_MILLIS: u64 = 125;
 const LEAST_INTERVAL: Duration = Duration::from_secs(1);
 /// The least time between two queries of one namespace.
 const QUERY_GAP: Duration = Duration::from_millis(20);
-const USAGE_TIMEOUT: Duration = Duration::from_secs(8);
+const LIST_TIMEOUT: Duration = Duration::from_secs(8);
 /// A read that starts this late shows that the process was paused, and the last one no longer stands.
 const LATE: Duration = Duration::from_secs(3);
 
@@ -50,6 +51,7 @@ pub(crate) enum Wanted {
     Page { source: PageSource, member: Member, wants_idle_pods: bool },
     Query { namespace: Box<str>, query: Query, missing_is_zero: bool },
     Usage { namespace: Box<str> },
+    Routes { namespace: Box<str> },
 }
 
 /// For the subscription with the id `to`, which belongs to `workload`.
@@ -67,6 +69,7 @@ enum Kind {
     Page(PageFeed),
     Query { namespace: Box<str>, query: Query, missing_is_zero: bool, has_slot: bool },
     Usage { namespace: Box<str> },
+    Routes { namespace: Box<str> },
 }
 
 #[derive(Debug)]
@@ -122,6 +125,8 @@ pub(crate) struct Feeds {
     query_slots: HashMap<Box<str>, Time>,
     /// For the controller to pass on.
     pub(crate) news: Vec<News>,
+    /// Likewise: each list of Routes, by the id of the workload that it is for.
+    pub(crate) routes: Vec<(u64, Result<Arc<Routes>, ApiError>)>,
 }
 
 fn on_grid(time: Time) -> Time {
@@ -171,6 +176,7 @@ impl Feeds {
                 *kind = Kind::Query { namespace, query, missing_is_zero, has_slot };
             }
             (Wanted::Usage { namespace }, kind) => *kind = Kind::Usage { namespace },
+            (Wanted::Routes { namespace }, kind) => *kind = Kind::Routes { namespace },
         }
         if let Some(known) = feed.subscribers.get_mut(&id) {
             known.interval = interval;
@@ -215,7 +221,7 @@ impl Feeds {
             && let Some((due, name)) = self.timers.pop_first()
             && let Some(feed) = self.feeds.get_mut(&name)
         {
-            if now.since(due) > LATE && !matches!(feed.kind, Kind::Usage { .. }) {
+            if now.since(due) > LATE && !matches!(feed.kind, Kind::Usage { .. } | Kind::Routes { .. }) {
                 if let Kind::Page(pages) = &mut feed.kind {
                     pages.forget_answers();
                 }
@@ -248,7 +254,11 @@ impl Feeds {
                 }
                 Kind::Usage { namespace } => {
                     feed.in_flight =
-                        Some(started(outbox.send(Usage::request(namespace), now + USAGE_TIMEOUT).0));
+                        Some(started(outbox.send(Usage::request(namespace), now + LIST_TIMEOUT).0));
+                }
+                Kind::Routes { namespace } => {
+                    feed.in_flight =
+                        Some(started(outbox.send(Routes::request(namespace), now + LIST_TIMEOUT).0));
                 }
             }
             self.timers.insert((feed.due, name));
@@ -283,8 +293,13 @@ impl Feeds {
         self.reads.contains_key(&request.0)
     }
 
-    pub(crate) fn take_usage(&mut self, request: RequestId, answer: Answer) {
+    pub(crate) fn take_list(&mut self, request: RequestId, answer: Answer) {
         let Some((feed, news)) = self.end(request.0) else { return };
+        if let Kind::Routes { .. } = feed.kind {
+            let routes = Routes::read(answer).map(Arc::new);
+            let news = Vec::from_iter(feed.subscribers.values().map(|it| (it.workload, routes.clone())));
+            return self.routes.extend(news);
+        }
         match Usage::read(answer).map(Arc::new) {
             Ok(usage) => {
                 news.extend(feed.subscribers.iter_mut().map(|(&to, Subscriber { workload, last, .. })| {

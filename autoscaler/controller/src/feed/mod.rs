@@ -1,10 +1,12 @@
-//! The reads behind listed signals. A *feed* is one thing that is read again and again, once for all the
-//! workloads that subscribe to it: a page on some pods, a query, or a namespace's use of CPU and memory.
+//! The reads behind listed signals and rollouts. A *feed* is one thing that is read again and again, once for all the
+//! workloads that subscribe to it: a page on some pods, a query, a namespace's use of CPU and memory, or its
+//! Routes.
 
 mod feeds;
 mod page;
 mod query;
 mod reading;
+mod routes;
 mod usage;
 
 pub(crate) use self::{
@@ -12,5 +14,6 @@ pub(crate) use self::{
     page::{PageSource, Total},
     query::Servers,
     reading::Reading,
+    routes::{Route, Routes},
     usage::Usage,
 };

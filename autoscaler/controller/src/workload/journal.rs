@@ -54,6 +54,15 @@ impl Journal {
         self.post(view, reason, message, instruments);
     }
 
+    /// The same for news that may be ordinary.
+    pub(super) fn tell(&mut self, view: View, reason: Reason, message: String, instruments: &Instruments) {
+        if !reason.is_normal() {
+            return self.warn(view, reason, message, instruments);
+        }
+        info!(workload = %view.key, "{message}");
+        self.post(view, reason, message, instruments);
+    }
+
     pub(super) fn note_edit(&mut self, view: View, instruments: &Instruments) {
         if let Some((message, _)) = view.scaler.as_ref().and_then(|scaler| scaler.target.edit.as_ref()) {
             self.post(view, Reason::ReplicasEdited, message.to_string(), instruments);

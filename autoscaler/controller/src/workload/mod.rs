@@ -27,6 +27,7 @@ mod pace;
 mod probe;
 mod recording;
 mod reports;
+mod rollout;
 mod route_status;
 mod rows;
 mod samples;

@@ -4,7 +4,7 @@
 //! and each timer. Writes are never queued with their content: [`Workload::due`] says that one is needed,
 //! and [`Workload::write`] makes it up from the state at that moment.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bellows_collector::Report;
 use bellows_crds::REVISION_LABEL;
@@ -21,6 +21,7 @@ use super::{
     journal::{self, Journal},
     listed::{Interests, Listed, Surroundings},
     metric_status, reports,
+    rollout::Newcomer,
     scaler::{Evidence, Scaler},
     scrape_target::{self, scrape_target},
     signal::Signal,
@@ -36,8 +37,8 @@ use super::{
 };
 use crate::{
     api::{ApiError, Kind, Raw},
-    feed::News,
-    index::{Chooser, Front, Pods, Replicas, Topic},
+    feed::{News, Routes, Subscription},
+    index::{Chooser, Front, Objects, Pods, Replicas, Topic},
     key::Key,
     outbox::Outbox,
     pod_ledger::PodLedger,
@@ -193,6 +194,23 @@ impl Workload {
         interests
     }
 
+    /// Follows a refresh. Gives a new revision what it takes over from others, which are among `all` workloads
+    /// and which `find` finds by name. Returns its interest in the Routes, if it has any.
+    pub(crate) fn inherit<'a>(
+        &'a mut self,
+        seen: Observed<'a>,
+        all: impl Iterator<Item = (&'a Key, &'a Objects)>,
+        find: &'a dyn Fn(&Key) -> Option<&'a Objects>,
+        outbox: &mut Outbox,
+    ) -> Option<Subscription> {
+        let State { key, spec, pods, scaler, .. } = &mut self.state;
+        let settings = spec.settings.as_deref().filter(|_| spec.front == Front::Knative)?;
+        let (scaler, new) =
+            (scaler.as_mut()?, Newcomer { key, settings, annotations: &spec.annotations, seen, find });
+        scaler.inherit_history(key, all, seen);
+        scaler.inherit_size(new, pods, outbox)
+    }
+
     fn examine_pods(&mut self, seen: Observed) {
         let sign = verdict::sign_of_pods(self.view(seen));
         if matches!(sign, Sign::Trouble(..)) || !self.state.symptoms.is_empty() {
@@ -231,7 +249,12 @@ impl Workload {
             }
         }
 
+        let inherited = scaler.as_mut().and_then(|scaler| scaler.announce_inheritance(seen));
+
         let view = View { state: &self.state, seen };
+        if let Some((reason, message)) = inherited {
+            self.journal.tell(view, reason, message, &outbox.instruments);
+        }
         let (change, point) =
             (self.journal.note_step(view, wanted, &outbox.instruments), journal::point(view));
         let State { history, signal, .. } = &mut self.state;
@@ -285,6 +308,12 @@ impl Workload {
         }
         if let Some(listed) = listed {
             listed.take_news(seen.now, news);
+        }
+    }
+
+    pub(crate) fn take_routes(&mut self, routes: Result<Arc<Routes>, ApiError>) {
+        if let Some(inheritor) = self.state.scaler.as_mut().and_then(|scaler| scaler.inheritor.as_mut()) {
+            inheritor.take_routes(routes);
         }
     }
 

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use bellows_crds::settings::{Origin, PREFIX, resolve};
 use bellows_diagnostics::{
-    Cycle, Detail, Digest, Effective, FailingPod, Fingerprint, FrontService, Phase, Row, SignalRow, Snapshot,
-    Unhealthy, VERSION, Winner, digest,
+    Cycle, Detail, Digest, Effective, FailingPod, Fingerprint, FrontService, Inheritance, Phase, Row,
+    SignalRow, Snapshot, Unhealthy, VERSION, Winner, digest,
 };
 use bellows_policy::{Mode, Time, Zero};
 
@@ -80,7 +80,7 @@ pub(super) fn fingerprint(view: View) -> Fingerprint {
     Fingerprint {
         at: now,
         digest: Digest {
-            urgent: urgent ^ listed.urgent,
+            urgent: urgent ^ listed.urgent ^ inheritance(view).map_or(0, digest),
             other: digest((details, hints, activators))
                 ^ listed.other
                 ^ front(view).map_or(0, digest)
@@ -89,6 +89,10 @@ pub(super) fn fingerprint(view: View) -> Fingerprint {
         },
         load: view.load,
     }
+}
+
+fn inheritance(view: View) -> Option<Inheritance> {
+    view.scaler.as_ref()?.inheritance()
 }
 
 fn front(view: View) -> Option<FrontService> {
@@ -192,6 +196,7 @@ pub(super) fn snapshot(view: View) -> Snapshot {
         winners: view.winners().cloned().unwrap_or_default(),
         kept_busy: view.kept_busy(),
         sizes: sizes(view),
+        inheritance: inheritance(view),
     }
 }
 

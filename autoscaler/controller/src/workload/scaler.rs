@@ -1,10 +1,12 @@
 //! Steps a workload's policy.
 
 use bellows_crds::{NO_POD_WANTED, PodAutoscalerStatus, ScaleTargetRef, Truth};
-use bellows_diagnostics::{Winners, digest, format::from_date};
+use bellows_diagnostics::{Inheritance, Winners, digest, format::from_date};
 use bellows_policy::{
     Activity, FIRST_FALL, Learned, Lifecycle, Load, Mode, Observation, Plan, Policy, PolicyName, Probe,
-    Route, RouteMode, Settings, Time, Waker, Zero, signals::SignalState,
+    Route, RouteMode, Saved, Settings, Time, Waker, Zero,
+    rollout::{Rollout, Share},
+    signals::SignalState,
 };
 
 use super::{
@@ -14,12 +16,14 @@ use super::{
     notice::Notice,
     probe::Prober,
     recording::{Basis, Steps},
+    rollout::{Inheritor, Lineage, Newcomer},
     signal::Signal,
     spec::Spec,
     target::{Footing, Target},
 };
 use crate::{
-    index::{Autoscaler, Front, Pods},
+    feed::Subscription,
+    index::{Autoscaler, Front, Objects, Pods},
     key::Key,
     outbox::Outbox,
     reason::Reason,
@@ -68,6 +72,9 @@ pub(super) struct Scaler {
     pub(super) hold: Option<Box<Hold>>,
     pub(super) prober: Prober,
     pub(super) steps: Steps,
+    /// What an earlier revision has learned, until the policy has been started with it.
+    inherited_history: Option<Box<Learned>>,
+    pub(super) inheritor: Option<Box<Inheritor>>,
 }
 
 impl Scaler {
@@ -92,6 +99,77 @@ impl Scaler {
         }
         self.rollout_floor = rollout_floor(key, autoscaler, pods, seen);
         self.target.refresh(key, &autoscaler.spec.scale_target_ref, seen)
+    }
+
+    /// Its activity, if it has yet to be initialized.
+    fn early_activity(&self, seen: Observed) -> Option<Activity> {
+        let stored = || seen.objects.autoscaler.as_ref().map(|it| lifecycle(&it.status, seen.now));
+        let lifecycle = self.plan.as_ref().map(|plan| plan.lifecycle).or_else(stored)?;
+        (!lifecycle.initialized).then_some(lifecycle.activity)
+    }
+
+    /// Whether its first pods are awaited. One that has been called inactive must not be made to wait for any,
+    /// or Knative would take it for failed.
+    fn is_new(&self, seen: Observed) -> bool {
+        self.early_activity(seen) == Some(Activity::Activating)
+    }
+
+    /// Looks among `all` workloads for a history with which to start the policy of a new revision.
+    pub(super) fn inherit_history<'a>(
+        &mut self,
+        key: &Key,
+        all: impl Iterator<Item = (&'a Key, &'a Objects)>,
+        seen: Observed,
+    ) {
+        let is_starting = self.policy.is_none() || self.target.footing == Footing::Mistaken;
+        let is_early = || self.early_activity(seen).is_some_and(|it| it != Activity::TimedOut);
+        if is_starting && is_early() && stored_history(seen).is_none() {
+            let history = Lineage::of(seen.objects).and_then(|lineage| lineage.history(key, all));
+            self.inherited_history = history.cloned().map(Box::new);
+        }
+    }
+
+    /// Follows `bellows-rollout`. Returns its interest in the Routes, if it has any.
+    pub(super) fn inherit_size(
+        &mut self,
+        new: Newcomer,
+        pods: &Pods,
+        outbox: &mut Outbox,
+    ) -> Option<Subscription> {
+        let Newcomer { key, settings, annotations, seen, .. } = new;
+        let is_set = seen.world.cluster.config.inherits_size(annotations);
+        let inheritor = self.inheritor.take();
+        if !is_set || settings.mode == Mode::Off || seen.world.is_shadow {
+            return None;
+        }
+        let rollout = self.policy.as_ref().map_or_else(|| stored_state(seen)?.rollout(), Policy::rollout);
+        let (is_new, is_held) = (self.is_new(seen), rollout.is_some_and(|it| it.pods > 0));
+        if !is_new && !is_held {
+            return None;
+        }
+        let inheritor = inheritor.unwrap_or_else(|| Box::new(Inheritor::new(seen.now, rollout, outbox)));
+        let inheritor = self.inheritor.insert(inheritor);
+        inheritor.estimate(new, !is_new);
+        inheritor.follow_pods(key, pods, seen);
+        inheritor.subscription(key, rollout)
+    }
+
+    fn rollout(&self) -> Option<Rollout> {
+        self.policy.as_ref()?.rollout()
+    }
+
+    pub(super) fn inheritance(&self) -> Option<Inheritance> {
+        Some(self.inheritor.as_ref()?.describe(self.rollout()))
+    }
+
+    /// Follows a step. Returns the Event for what it has decided of the size, if that is news.
+    pub(super) fn announce_inheritance(&mut self, seen: Observed) -> Option<(Reason, String)> {
+        self.inheritor.as_ref()?;
+        let rollout = self.rollout();
+        if rollout.is_none() && seen.objects.autoscaler.as_ref()?.status.conditions.is_true(INITIALIZED) {
+            self.inheritor = None;
+        }
+        self.inheritor.as_mut()?.announce(rollout)
     }
 
     /// Whether the status should tell activators to stay away from the last pod.
@@ -135,6 +213,7 @@ impl Scaler {
             self.prober.next(),
             self.notice.end(),
             self.steps.expiry(),
+            self.inheritor.as_ref().and_then(|it| it.next()),
             self.hold.as_ref().and_then(|it| it.resend_at()),
         ]
         .into_iter()
@@ -229,17 +308,19 @@ impl Scaler {
         let may_fall = self.may_fall(evidence, settings, &observation, seen);
         let policy = self.policy.get_or_insert_with(|| {
             (self.steps.is_resumed, self.started, self.target.footing) = (true, now, Footing::Found);
-            let saved = seen.objects.metric.as_ref().and_then(|metric| metric.published.saved.as_deref());
             let mut lifecycle = lifecycle(&autoscaler.status, now);
             // The status follows a wake-up, and the owner that made one may not have got that far.
             if lifecycle.activity == Activity::Inactive && observation.replicas > observation.ready.max(1) {
                 (lifecycle.activity, lifecycle.since) = (Activity::Activating, now);
             }
-            Policy::resume(now, settings, &observation, lifecycle, saved)
-                .knowing(now, stored_history(seen).cloned().unwrap_or_default())
+            let inherited = self.inherited_history.take().map(|it| *it);
+            Policy::resume(now, settings, &observation, lifecycle, stored_state(seen))
+                .knowing(now, stored_history(seen).cloned().or(inherited).unwrap_or_default())
         });
         // A recording has it as a part of the policy's state.
         self.steps.is_resumed |= policy.set_min_awake(spec.annotations.min_awake());
+        let share = self.inheritor.as_mut().map_or(Share::Nothing, |inheritor| inheritor.share(now));
+        self.steps.is_resumed |= policy.inherit(now, settings, share);
         let signals = evidence.signals();
         let basis = Basis {
             annotations: &spec.annotations,
@@ -302,6 +383,8 @@ impl Scaler {
         is_needed
             || (!observation.scraped && spec.list().iter().all(|signal| signal.source.is_outside()))
             || self.plan.is_none()
+            // No Route sends traffic to a revision that is not initialized.
+            || (self.inheritor.is_some() && self.is_new(seen))
             || is_above_bound
             || is_checked
             || watches.is_stale(kind)
@@ -363,6 +446,11 @@ fn rollout_floor(key: &Key, autoscaler: &Autoscaler, pods: &Pods, seen: Observed
         false if pods.are_rolling(&target.name) => u32::MAX,
         false => 0,
     }
+}
+
+/// What the Metric's status holds for the policy to resume from.
+fn stored_state(seen: Observed<'_>) -> Option<&Saved> {
+    seen.objects.metric.as_ref()?.published.saved.as_deref()
 }
 
 /// What the Metric's status holds of the workload's past.

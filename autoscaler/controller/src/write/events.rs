@@ -94,8 +94,6 @@ fn request(key: &Key, event: &Event, sent: &Sent) -> Request {
     let stem: String = key.name().chars().take(200).collect();
     let name =
         format!("{}.{:x}{:04x}", stem.trim_end_matches(['.', '-']), sent.first.0, sent.identity as u16);
-    let is_normal =
-        matches!(event.reason, Reason::PanicStarted | Reason::PanicEnded | Reason::Scaled | Reason::Resized);
     let body = json!({
         "apiVersion": "v1",
         "kind": "Event",
@@ -107,7 +105,7 @@ fn request(key: &Key, event: &Event, sent: &Sent) -> Request {
             "name": key.name(),
             "uid": event.subject.uid,
         },
-        "type": if is_normal { "Normal" } else { "Warning" },
+        "type": if event.reason.is_normal() { "Normal" } else { "Warning" },
         "reason": event.reason.name(),
         "message": event.message,
         "source": {"component": "bellows"},

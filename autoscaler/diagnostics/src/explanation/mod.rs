@@ -1,6 +1,7 @@
 //! A snapshot in words, for `bellows explain` and the live page.
 
 mod forecast;
+mod rollout;
 mod section;
 mod signals;
 mod zero;
@@ -36,6 +37,7 @@ impl Explanation {
             sections.extend([
                 forecast::adaptive(snapshot),
                 teller.arithmetic(plan),
+                rollout::section(snapshot, now),
                 teller.panic(plan),
                 zero::section(snapshot, plan, now),
             ]);

@@ -18,10 +18,11 @@ pub(crate) enum Resource {
     Lease,
     Event,
     Node,
+    Route,
 }
 
 impl Resource {
-    pub(super) const PLURALS: [(Self, &str); 14] = [
+    pub(super) const PLURALS: [(Self, &str); 15] = [
         (Self::PodAutoscaler, "podautoscalers"),
         (Self::Metric, "metrics"),
         (Self::ServerlessService, "serverlessservices"),
@@ -36,6 +37,7 @@ impl Resource {
         (Self::Lease, "leases"),
         (Self::Event, "events"),
         (Self::Node, "nodes"),
+        (Self::Route, "routes"),
     ];
 
     pub(crate) fn named(plural: &str) -> Option<Self> {

@@ -32,6 +32,10 @@ impl ApiServer {
                 self.write(call).map(|_| r#"{"kind":"Status","metadata":{},"status":"Success"}"#.into())
             }
             Some(call) => self.write(call).map(|object| object.text().into()),
+            None if request.path.ends_with("/routes") => {
+                let items = Vec::from_iter(self.all(Resource::Route).map(|route| route.text()));
+                Ok(format!(r#"{{"items":[{}]}}"#, items.join(",")).into())
+            }
             None if request.path == "/apis/apps/v1" => Ok(APPS.into()),
             None => Err(ApiError::new(404, "the server could not find the requested resource")),
         }

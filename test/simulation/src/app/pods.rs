@@ -13,6 +13,7 @@ use crate::{
 };
 
 const STOP_TIME: RangeInclusive<Millis> = 100..=1500;
+const QUOTA_FAILURE: &str = r#""conditions":[{"type":"ReplicaFailure","status":"True","reason":"FailedCreate","message":"exceeded quota"}],"#;
 const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,7 +78,7 @@ impl Pods {
 
     /// Makes the pods with which the workload is found.
     pub(super) fn populate(&mut self, workload: &Workload, server: &mut ApiServer) {
-        for ordinal in 0..workload.replicas {
+        for ordinal in (0..workload.replicas).filter(|_| !workload.is_cold) {
             let status = self.ready_status(self.next_id, server.now);
             self.add(ordinal, Phase::Ready, status, workload, server);
         }
@@ -96,13 +97,18 @@ impl Pods {
             }
         };
         surplus.into_iter().for_each(|id| self.terminate(id, server, env));
-        for ordinal in missing {
-            let start_time = workload.start_time..=workload.start_time * 6 / 5;
-            env.within(start_time, Event::App(self.app, AppEvent::PodReady(self.next_id)));
+        let allowed = workload.quota.saturating_sub(self.all.len());
+        let failure = if missing.len() > allowed { QUOTA_FAILURE } else { "" };
+        for ordinal in missing.into_iter().take(allowed) {
+            if self.live().count() < workload.room {
+                let start_time = workload.start_time..=workload.start_time * 6 / 5;
+                env.within(start_time, Event::App(self.app, AppEvent::PodReady(self.next_id)));
+            }
             self.add(ordinal, Phase::Starting, Json::from_text(r#"{"phase":"Pending"}"#), workload, server);
         }
         let (live, ready) = (self.live().count(), self.ready().count());
-        let status = format!(r#"{{"readyReplicas":{ready},"replicas":{live},"updatedReplicas":{live}}}"#);
+        let status =
+            format!(r#"{{{failure}"readyReplicas":{ready},"replicas":{live},"updatedReplicas":{live}}}"#);
         server.update(workload.target, workload.name, |target| target.status = Json::from_text(status));
     }
 

@@ -12,6 +12,7 @@ mod metrics_server;
 mod queries;
 mod queues;
 mod restart;
+mod rollouts;
 mod series;
 mod settings;
 mod sizes;
