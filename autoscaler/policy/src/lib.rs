@@ -38,7 +38,7 @@ mod zero;
 
 pub use bellows_window::Algorithm;
 pub use decision::{Adjustment, Decision, Estimate, Limit, Panic, PanicCause};
-pub use learned::{Learned, Recommendation};
+pub use learned::{Expected, Learned, Recommendation};
 pub use lifecycle::{Activity, Lifecycle};
 pub use load::{Load, Sample};
 pub use observation::{Observation, Probe, Route, RouteMode, Waker};

@@ -40,7 +40,7 @@ pub struct Policy {
     learned: Learned,
     #[serde(default)]
     meters: Meters,
-    /// Present under the adaptive policy alone.
+    /// Under the `knative` policy it is present only around a backlog, to keep that out of what is learned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     adaptive: Option<Box<Adaptive>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -172,10 +172,8 @@ impl Policy {
         if let Some(want) =
             plan.want.filter(|_| plan.decision.as_ref().is_some_and(|it| !it.load.poor_coverage))
         {
-            // The adaptive policy meets a surge with pods for its backlog, beyond what the load needs.
-            let given = if self.adaptive.is_some() { self.rule.standing } else { self.rule.needed };
-            let surge = if self.is_surging(settings) { given.min(want) } else { 0 };
-            self.learned.record(now, self.rule.needed.min(want), surge);
+            let needed = self.rule.needed.min(want);
+            self.learned.record(now, needed, if self.is_surging(settings) { needed } else { 0 });
         }
         if settings.mode == Mode::Off {
             plan.replicas = None;
@@ -201,9 +199,17 @@ impl Policy {
 
     fn learn(&mut self, now: Time, settings: &Settings, seen: &Observation) {
         self.meters.observe(now, settings, seen, &mut self.learned);
-        if settings.policy == PolicyName::Adaptive {
+        let is_cold = seen.ready == 0 && seen.load.is_some_and(|load| load.stable > 0.0);
+        let may_queue = is_cold || self.rule.panic().is_some_and(|panic| panic.cause.is_some());
+        if settings.policy == PolicyName::Adaptive
+            || (may_queue && seen.sample.is_some())
+            || self
+                .adaptive
+                .as_ref()
+                .is_some_and(|it| it.has_seen_backlog(now, settings) && seen.load.is_some())
+        {
             let startup = self.meters.startup(now, &self.learned);
-            self.adaptive.get_or_insert_default().observe(now, settings, seen, startup);
+            self.adaptive.get_or_insert_default().observe(now, settings, seen, startup, &mut self.learned);
         } else {
             self.adaptive = None;
         }
@@ -243,8 +249,13 @@ impl Policy {
         load.poor_coverage |= listed.is_unknown || ((seen.ready == 0 || is_uncounted) && !seen.can_wake());
         let startup = self.meters.startup(now, &self.learned);
         let advice = self.adaptive.as_ref().map(|it| it.advise(now, settings, load, seen, startup));
-        let evidence =
-            Evidence { load, ready: seen.ready, advice, listed: (!signals.is_empty()).then_some(listed) };
+        let followed = advice.filter(|_| settings.policy == PolicyName::Adaptive);
+        let evidence = Evidence {
+            load,
+            ready: seen.ready,
+            advice: followed,
+            listed: (!signals.is_empty()).then_some(listed),
+        };
         let decided = if now >= self.next_tick {
             self.next_tick = now.next_tick();
             let wanted = self.rule.decide_on(now, settings, evidence).stable_pods;
@@ -258,7 +269,11 @@ impl Policy {
             self.rule.decide_if_rising(now, settings, evidence)
         };
         if let Some((adaptive, advice)) = self.adaptive.as_mut().zip(advice).filter(|_| decided) {
-            adaptive.accept(now, settings, &advice, startup);
+            adaptive.accept(now, settings, &advice, startup, &mut self.learned);
+            if adaptive.has_seen_backlog(now, settings) || seen.ready == 0 {
+                let needed = advice.needed().max(listed.stable).max(1).saturating_add(settings.spare_pods);
+                self.rule.needed = self.rule.needed.min(needed);
+            }
         }
         seen.load.is_some() || desired(&self.rule) != Some(0) || self.bounds.easing.is_some()
     }
@@ -274,7 +289,9 @@ impl Policy {
         let learned = self.learned.bounds(now, settings);
         let set = Bounds::lower(now, settings, learned, self.lifecycle.initialized, seen.can_wake());
         let inherited = self.rollout().map(|it| it.floor(now));
-        inherited.into_iter().fold(set, |highest, floor| if floor.0 > highest.0 { floor } else { highest })
+        let expected = self.learned.due(now, settings).map(|it| (it.pods, Limit::Bursts, Some(it.until)));
+        let others = inherited.into_iter().chain(expected);
+        others.fold(set, |highest, floor| if floor.0 > highest.0 { floor } else { highest })
     }
 
     /// Applies the bounds and the handshake to the standing decision.

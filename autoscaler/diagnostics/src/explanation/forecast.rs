@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use bellows_crds::settings::Origin;
-use bellows_policy::{Period, Recommendation, ScalingMetric, Schedule, Time};
+use bellows_policy::{Expected, Period, Recommendation, ScalingMetric, Schedule, Time};
 
 use super::section::Section;
 use crate::{
@@ -25,7 +25,7 @@ pub(super) fn adaptive(snapshot: &Snapshot) -> Section {
     match estimate.service_time {
         Some(seconds) => section.add("one request", format!("takes {}s", figure(seconds))),
         None if snapshot.metric == ScalingMetric::Rps => {}
-        None => section.add("one request", "takes an unknown time, so any backlog counts as demand"),
+        None => section.add("one request", "takes an unknown time, so the demand is a guess"),
     }
     let is_measured = snapshot.learned.startup().is_some();
     let origin = if is_measured { "as measured" } else { "assumed until a pod is seen to start" };
@@ -35,6 +35,29 @@ pub(super) fn adaptive(snapshot: &Snapshot) -> Section {
 
 fn annotation<'a>(snapshot: &'a Snapshot, name: &str) -> Option<&'a str> {
     snapshot.sources.get(&Origin::Annotation)?.get(name).map(String::as_str)
+}
+
+/// The load that has come at regular times, the soonest first.
+pub(super) fn expected(snapshot: &Snapshot, now: Time) -> Section {
+    let mut section = Section::new("Expected load");
+    if annotation(snapshot, "bellows-policy") != Some("adaptive") || snapshot.plan.is_none() {
+        return section;
+    }
+    let mut expected = Vec::from_iter(snapshot.learned.expected(now));
+    expected.sort_by_key(|it| it.due);
+    for Expected { pods: count, due, from, period, seen, missed, .. } in expected {
+        let every = if period.as_secs() == 86_400 { "a day".into() } else { span(period) };
+        let missed = match missed {
+            0 => String::new(),
+            1 => ", but not the last time".into(),
+            times => format!(", but not the last {times} times"),
+        };
+        let asked =
+            if from > now { format!("; the start is at {}", moment(from, now)) } else { String::new() };
+        let why = format!("such a rise has come {seen} times, {every} apart{missed}");
+        section.add(pods(count), format!("at {}, because {why}{asked}", moment(due, now)));
+    }
+    section
 }
 
 pub(super) fn schedule(snapshot: &Snapshot, now: Time) -> Section {

@@ -43,6 +43,7 @@ impl Explanation {
             ]);
         }
         sections.extend([
+            forecast::expected(snapshot, now),
             forecast::schedule(snapshot, now),
             teller.pods(),
             forecast::recommendations(snapshot, now),

@@ -4,12 +4,21 @@ use std::time::Duration;
 
 use super::{demand::Demand, parameters::Parameters, state::Adaptive};
 use crate::{
-    Estimate, Limit, Load, Observation, Settings, Time,
+    Estimate, Learned, Limit, Load, Observation, PolicyName, Settings, Time,
     decision::{Count, pods},
 };
 
 /// The level has to pass a count by this many standard errors to raise it.
-const NOISE_STANDARD_ERRORS: f64 = 1.5;
+const NOISE_STANDARD_ERRORS: f64 = 2.5;
+/// There are slots for this many standard deviations above the level. A small load needs more than a target leaves.
+const NOISE_DEVIATIONS: f64 = 1.75;
+/// The most pods that are bought before any has run a request.
+const FIRST_START_PODS: u32 = 25;
+/// A backlog gets at most this many times the pods that the demand needs. That clears a start-up's backlog
+/// in less than another start-up.
+const BACKLOG_FACTOR: f64 = 2.2;
+/// A rise takes in at least this many seconds more than a start-up.
+const RISE_SECONDS: f64 = 10.0;
 /// Pods on their way are called off this long after the demand for them. They have yet to cost the
 /// start-up that makes a ready pod worth keeping.
 const CANCEL_STARTING_AFTER: Duration = Duration::from_secs(4);
@@ -26,8 +35,12 @@ pub(crate) struct Advice {
     lasting: u32,
     /// As many of those as there are requests for, and so are worth keeping across a gap.
     earned: u32,
+    /// Whether the length of a request, and with it the demand, is still a guess.
+    is_guess: bool,
     gap: Option<(u32, Time)>,
-    reserve: u32,
+    /// The pods that are kept for bursts, and those that leave room for noise.
+    bursts: u32,
+    noise: u32,
     backlog: u32,
     starting: u32,
 }
@@ -45,24 +58,36 @@ impl Adaptive {
         let (demand, trend) = self.present(settings, &parameters);
         let stepped = trend.rose_within(parameters.window);
         // A fading mean never quite arrives at zero or at any other constant. The stable window does.
-        let is_constant = load.stable == load.panic && demand.backlog == 0.0 && !stepped;
-        let (level, error) = if self.unit.is_none() || load.stable <= 0.0 || is_constant {
-            (load.stable, 0.0)
+        let is_constant = load.stable == load.panic && !stepped && !self.has_seen_backlog(now, settings);
+        let (level, noise, error) = if self.unit.is_none() || load.stable <= 0.0 || is_constant {
+            (load.stable, 0.0, 0.0)
         } else {
-            ((trend.level(&demand) * 1e6).round().max(1.0) / 1e6, trend.error(&demand))
+            let growth = trend.growth(&demand, parameters.startup, parameters.window);
+            let level = ((trend.level(&demand) + growth) * 1e6).round().max(1.0) / 1e6;
+            (level, trend.noise(level), trend.error(&demand))
         };
-        let for_load = |load: f64| pods(load / settings.target());
-        // Doubt may use up a quarter of the room that the target leaves.
-        let doubt = (NOISE_STANDARD_ERRORS * error).min(level * (1.0 - settings.utilization) / 4.0);
-        let lasting = self.lasting.min(for_load(level)).max(for_load(level - doubt));
+        let most = if demand.is_blind() { FIRST_START_PODS } else { u32::MAX };
+        let for_load = |load: f64| pods(load / settings.target()).min(most);
+        // Doubt may use up half of the room that the target leaves.
+        let doubt = (NOISE_STANDARD_ERRORS * error).min(level * (1.0 - settings.utilization) / 2.0);
+        let for_noise = pods((level + NOISE_DEVIATIONS * noise) / parameters.slots).min(most);
+        let lasting = self.lasting.max(for_noise).min(for_load(level)).max(for_load(level - doubt));
 
         let held = |time| self.recent.highest(now, time).filter(|_| settings.reachable);
         // No pod goes while requests wait for one, if there are requests enough to fill it.
         let of_use = if demand.backlog > 0.0 { seen.replicas.min(for_load(demand.in_flight)) } else { 0 };
         let awaited = match held(CANCEL_STARTING_AFTER) {
             _ if seen.replicas <= seen.ready => 0,
+            _ if demand.is_guess() && load.stable > 0.0 => seen.replicas,
             _ if demand.backlog > 0.0 => of_use,
             recent => recent.map_or(0, |(count, _)| count.min(seen.replicas)),
+        };
+        let backlog = match settings.container_concurrency {
+            // Without a limit, the first pod to turn ready takes all that waits.
+            None => 0,
+            Some(_) if demand.is_blind() => for_load(demand.in_flight),
+            Some(_) => backlog_pods(&demand, level, settings, seen, &parameters)
+                .min(for_load(BACKLOG_FACTOR * trend.mean())),
         };
         Advice {
             estimate: Estimate {
@@ -74,18 +99,39 @@ impl Adaptive {
             },
             level: for_load(level),
             lasting,
-            earned: if demand.is_guess() { 0 } else { lasting.min(for_load(demand.in_flight)) },
+            earned: match demand.is_guess() {
+                true => seen.replicas.min(FIRST_START_PODS).min(for_load(load.stable.max(demand.in_flight))),
+                false => lasting.min(for_load(demand.in_flight)),
+            },
+            is_guess: demand.is_guess(),
+            bursts: if settings.reachable {
+                self.reserve.pods().max(self.crowding.pods(&parameters))
+            } else {
+                0
+            },
+            noise: for_noise,
             gap: held(parameters.gap()).map(|(count, until)| (count.min(seen.ready), until)),
-            reserve: if settings.reachable { self.reserve.pods() } else { 0 },
-            backlog: backlog_pods(&demand, level.max(demand.load), settings, seen, &parameters)
-                .max(of_use.min(seen.ready)),
+            backlog: backlog.max(of_use.min(seen.ready)),
             starting: awaited,
         }
     }
 
     /// Remembers the advice that a decision has followed.
-    pub(crate) fn accept(&mut self, now: Time, settings: &Settings, advice: &Advice, startup: Duration) {
+    pub(crate) fn accept(
+        &mut self,
+        now: Time,
+        settings: &Settings,
+        advice: &Advice,
+        startup: Duration,
+        learned: &mut Learned,
+    ) {
         self.lasting = advice.lasting;
+        // A revision that is on its way out has no traffic to learn from.
+        if settings.policy == PolicyName::Adaptive && settings.reachable {
+            let rise = self.rises.follow(now, advice.needed(), (startup.as_secs_f64() + RISE_SECONDS) as u32);
+            rise.into_iter().for_each(|rise| learned.note_rise(rise));
+            learned.note_reserve(advice.bursts);
+        }
         if advice.earned > 0 {
             self.recent.record(now, advice.earned, Parameters::new(settings, startup).gap());
         }
@@ -98,7 +144,7 @@ impl Adaptive {
 /// those slots cost a start-up each. The sum is least at k = q √(wait cost × s / 2 start-ups).
 fn backlog_pods(
     demand: &Demand,
-    load: f64,
+    level: f64,
     settings: &Settings,
     seen: &Observation,
     parameters: &Parameters,
@@ -106,7 +152,8 @@ fn backlog_pods(
     if demand.backlog <= 0.0 {
         return 0;
     }
-    let Some(service_time) = demand.service_time() else { return pods(load / parameters.slots) };
+    let load = level.max(demand.load);
+    let Some(service_time) = demand.cautious_time() else { return pods(load / parameters.slots) };
     let starting = f64::from(seen.replicas.saturating_sub(seen.ready));
     let serving = (f64::from(seen.ready) + starting * STARTING_SHARE) * parameters.slots;
     let left = demand.backlog - (serving - load).max(0.0) * parameters.startup / service_time;
@@ -114,10 +161,15 @@ fn backlog_pods(
         return 0;
     }
     let share = (parameters.wait_cost * service_time / (2.0 * parameters.startup)).sqrt().min(1.0);
-    pods(load / settings.target() + left * share / parameters.slots)
+    pods((level / settings.target()).max(load / parameters.slots) + left * share / parameters.slots)
 }
 
 impl Advice {
+    /// The pods that the demand is known to need, without any for a backlog or a guess.
+    pub(crate) fn needed(&self) -> u32 {
+        if self.is_guess { self.lasting.min(1) } else { self.lasting }
+    }
+
     /// Takes `count` from what the stable average asks for to what the demand does, but not below `floor`.
     pub(crate) fn follow_demand(&self, count: &mut Count, floor: u32) {
         if self.lasting.max(floor) != count.value {
@@ -129,7 +181,7 @@ impl Advice {
 
     /// Adds the pods that the present demand does not explain.
     pub(crate) fn provide(&self, count: &mut Count) {
-        count.at_least(self.reserve, Limit::Bursts);
+        count.at_least(self.bursts.max(self.noise), Limit::Bursts);
         if let Some((floor, until)) = self.gap {
             count.hold(floor, Limit::Gap, Some(until));
         }

@@ -7,6 +7,8 @@ use crate::Settings;
 /// The reserve looks back ten minutes, or ten start-ups if that is longer.
 const MEMORY_SECONDS: f64 = 600.0;
 const MEMORY_STARTUPS: f64 = 10.0;
+/// The most seconds of a start-up that a pod stays for on no other evidence.
+const LONGEST_GAP: f64 = 30.0;
 
 /// They are in seconds and slots.
 pub(super) struct Parameters {
@@ -31,9 +33,10 @@ impl Parameters {
         }
     }
 
-    /// How long a pod stays after the demand for it: until that has cost as much as a restart
-    /// would. A restart is a start-up, and for each slot a request that waits half a second or more.
+    /// How long a pod stays after the demand for it: until that has cost as much as a restart would. That is
+    /// a start-up, or for each slot a request that waits half a second. Longer gaps are the reserve's affair,
+    /// which bridges them only if the load has been seen to come back.
     pub(super) fn gap(&self) -> Duration {
-        Duration::from_secs((self.startup + self.wait_cost / 2.0) as u64)
+        Duration::from_secs(self.startup.min(LONGEST_GAP).max(self.wait_cost / 2.0) as u64)
     }
 }

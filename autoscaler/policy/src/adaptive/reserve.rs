@@ -11,6 +11,9 @@ use super::{demand::Demand, parameters::Parameters};
 const MOST_PODS: u32 = i32::MAX.unsigned_abs();
 /// From a rise in the load to the order for more pods.
 const REACTION_SECONDS: f64 = 2.0;
+/// What a pod costs over the whole memory is the most that letting it go can save. So that it does go in the
+/// end, no more than this share of that is asked for.
+const LARGEST_MARGIN: f64 = 0.8;
 /// A start-up time is followed in this many parts.
 const PARTS: usize = 8;
 
@@ -26,6 +29,8 @@ pub(super) struct Reserve {
     /// first, and the seconds that the newest has had.
     fewest: [u32; PARTS],
     filled: u32,
+    /// The rung that is the reserve.
+    chosen: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,12 +50,24 @@ impl Reserve {
         Self { fewest: [ready; PARTS], ..Self::default() }
     }
 
-    /// Adds a second in which `following` pods were wanted for the demand alone.
-    pub(super) fn add(&mut self, demand: &Demand, following: u32, parameters: &Parameters) {
+    /// Starts from an earlier reserve of `pods`, which has to prove itself within about seven minutes.
+    pub(super) fn remembering(mut self, pods: u32, parameters: &Parameters) -> Self {
+        let slots = parameters.slots as f32;
+        self.extend_to(pods as f32, slots);
+        self.rungs.last_mut().into_iter().for_each(|top| top.pods = pods);
+        for rung in &mut self.rungs {
+            rung.cost = ((pods - rung.pods) as f32 * slots * parameters.memory as f32).min(f32::MAX);
+        }
+        Self { chosen: self.rungs.len().saturating_sub(1), ..self }
+    }
+
+    /// Adds a second in which `following` pods were wanted for the demand alone, and `expected` were ready for it.
+    pub(super) fn add(&mut self, demand: &Demand, following: u32, expected: u32, parameters: &Parameters) {
         let (load, slots) = (demand.load as f32, parameters.slots as f32);
+        let following = following.max(expected);
         self.extend_to((load / slots).max(following as f32), slots);
         let delay = parameters.startup + REACTION_SECONDS;
-        let ready = self.ready(following, delay as u32);
+        let ready = self.ready(following, delay as u32).max(expected);
         let service_time = demand.service_time().unwrap_or(1.0) as f32;
         let (kept, wait_cost) = (1.0 - 1.0 / parameters.memory as f32, parameters.wait_cost as f32);
         self.seconds = self.seconds * kept + 1.0;
@@ -66,6 +83,7 @@ impl Reserve {
             let cost = rung.pods.max(following) as f32 * slots + wait_cost * waiting;
             rung.cost = (rung.cost * kept + cost).min(f32::MAX);
         }
+        self.choose(parameters);
     }
 
     /// Adds `seconds` without any demand.
@@ -76,6 +94,20 @@ impl Reserve {
         for rung in &mut self.rungs {
             let cost = rung.cost * kept + rung.pods as f32 * parameters.slots as f32 * idle;
             *rung = Rung { pods: rung.pods, cost: cost.min(f32::MAX), ..Rung::default() };
+        }
+        self.choose(parameters);
+    }
+
+    /// A fall has to save what a mistake would cost: a start-up's wait for each of a pod's slots. That does not
+    /// hold up the end of the reserve, since between sparse calls it would keep a pod for nothing.
+    fn choose(&mut self, parameters: &Parameters) {
+        let seconds = (parameters.wait_cost * parameters.startup).min(LARGEST_MARGIN * parameters.memory);
+        let cheapest = self.rungs.iter().enumerate().min_by(|(_, a), (_, b)| a.cost.total_cmp(&b.cost));
+        if let Some(((index, cheapest), present)) = cheapest.zip(self.rungs.get(self.chosen))
+            && (!(1..self.chosen).contains(&index)
+                || f64::from(present.cost - cheapest.cost) > seconds * parameters.slots)
+        {
+            self.chosen = index;
         }
     }
 
@@ -104,6 +136,6 @@ impl Reserve {
     }
 
     pub(super) fn pods(&self) -> u32 {
-        self.rungs.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)).map_or(0, |rung| rung.pods)
+        self.rungs.get(self.chosen).map_or(0, |rung| rung.pods)
     }
 }

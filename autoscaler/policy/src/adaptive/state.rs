@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{demand::Demand, parameters::Parameters, reserve::Reserve, trend::Trend};
-use crate::{Observation, Sample, ScalingMetric, Settings, Time, decision::pods, delay::Delay};
+use super::{
+    crowding::Crowding, demand::Demand, parameters::Parameters, reserve::Reserve, rises::Rises, trend::Trend,
+};
+use crate::{Learned, Observation, Sample, ScalingMetric, Settings, Time, decision::pods, delay::Delay};
 
 /// A silence is followed second by second for this long, and the rest is taken in at once.
 const SETTLING_SECONDS: u32 = 60;
@@ -25,6 +27,12 @@ pub(crate) struct Adaptive {
     demand: Demand,
     trend: Trend,
     pub(super) reserve: Reserve,
+    pub(super) crowding: Crowding,
+    pub(super) rises: Rises,
+    /// The pods that are there for load that was expected.
+    expected: u32,
+    /// The last second that a backlog may have swollen.
+    delayed: u32,
     /// The pods for the lasting load at the last decision, and at those before it.
     pub(super) lasting: u32,
     pub(super) recent: Delay,
@@ -32,7 +40,14 @@ pub(crate) struct Adaptive {
 
 impl Adaptive {
     /// Takes in the seconds that have ended since the last call.
-    pub(crate) fn observe(&mut self, now: Time, settings: &Settings, seen: &Observation, startup: Duration) {
+    pub(crate) fn observe(
+        &mut self,
+        now: Time,
+        settings: &Settings,
+        seen: &Observation,
+        startup: Duration,
+        learned: &mut Learned,
+    ) {
         let sample =
             seen.sample.map(|it| Sample { concurrency: it.concurrency.max(0.0), rps: it.rps.max(0.0), ..it });
         let parameters = Parameters::new(settings, startup);
@@ -45,14 +60,17 @@ impl Adaptive {
                     self.demand = Demand::joining(sample);
                     self.trend = Trend::at(load.stable.max(0.0), sample.rps);
                     self.lasting = pods(load.stable / settings.target());
-                    self.reserve = Reserve::joining(seen.ready);
+                    (self.reserve, self.rises) = (Reserve::joining(seen.ready), Rises::joining(self.lasting));
                     self.recent.record(now, self.lasting.min(seen.ready), parameters.gap());
                 }
                 // Pods that are serving already have a load to carry on from.
                 None => return,
             }
             self.unit = unit;
+            self.demand = learned.service_time().map_or(self.demand, |time| self.demand.remembering(time));
+            self.reserve = std::mem::take(&mut self.reserve).remembering(learned.reserve(), &parameters);
         }
+        self.expected = learned.due(now, settings).map_or(0, |it| it.pods.min(seen.ready));
 
         let sample = sample.filter(|sample| sample.second >= self.next);
         // Where pods are scraped, a second without a sample is unknown. Elsewhere it had no load.
@@ -78,6 +96,12 @@ impl Adaptive {
         if let Some(sample) = sample {
             self.open = Some((sample, self.open.map_or(seen.ready, |(_, ready)| ready)));
         }
+        self.demand.proven_time().into_iter().for_each(|time| learned.note_service_time(time));
+    }
+
+    /// Whether the stable window may hold requests that had to wait.
+    pub(crate) fn has_seen_backlog(&self, now: Time, settings: &Settings) -> bool {
+        now <= Time::from_second(self.delayed) + settings.stable_window
     }
 
     fn add(&mut self, sample: Sample, ready: u32, settings: &Settings, parameters: &Parameters) {
@@ -88,9 +112,20 @@ impl Adaptive {
         self.quiet = if is_quiet { self.quiet + 1 } else { 0 };
         self.demand = self.demand.after(sample, ready, settings);
         self.trend = self.trend.after(&self.demand, parameters.window);
+        if settings.metric == ScalingMetric::Concurrency {
+            self.crowding.add(sample, ready);
+        }
+        if self.demand.is_delayed() {
+            self.delayed = self.next;
+        }
         if !self.demand.is_guess() {
             let following = self.recent.highest(Time::from_second(self.next), parameters.gap());
-            self.reserve.add(&self.demand, following.map_or(0, |(count, _)| count), parameters);
+            self.reserve.add(
+                &self.crowding.explained(self.demand),
+                following.map_or(0, |(count, _)| count),
+                self.expected,
+                parameters,
+            );
         }
         self.next = self.next.saturating_add(1);
     }
@@ -98,6 +133,7 @@ impl Adaptive {
     fn rest(&mut self, seconds: u32, parameters: &Parameters) {
         self.trend = Trend::at(0.0, 0.0);
         self.reserve.rest(seconds, parameters);
+        self.crowding.rest();
         self.next = self.next.saturating_add(seconds);
     }
 

@@ -15,8 +15,13 @@ const DRIFT_ERRORS: f64 = 2.5;
 const FORESIGHT: f64 = 3.0;
 /// After this many seconds, the load says more about a rise than the arrivals do.
 const LONGEST_RISE: f64 = 20.0;
+/// A ramp shows against the mean of this many stable windows, if it is this many standard errors high.
+const RAMP_WINDOWS: f64 = 3.0;
+const RAMP_ERRORS: f64 = 1.0;
 /// Noise is measured over this many stable windows.
 const NOISE_WINDOWS: f64 = 2.0;
+/// Fewer seconds than this count as if the rest had been calm.
+const FEWEST_NOISE_SECONDS: f64 = 10.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -27,6 +32,8 @@ pub(super) struct Trend {
     quick: f64,
     /// The seconds that the means rest on.
     age: f64,
+    /// The load's mean over a longer time, and the seconds that it rests on.
+    slow: (f64, f64),
     /// The seconds since the last step, if that was a rise.
     since_rise: Option<f64>,
 }
@@ -37,6 +44,8 @@ struct Mean {
     value: f64,
     /// The variance over the mean: 1 for independent requests, 0 for a constant.
     dispersion: f64,
+    /// The seconds that the dispersion rests on.
+    seconds: f64,
 }
 
 impl Mean {
@@ -57,7 +66,9 @@ impl Mean {
 
     fn add(&mut self, value: f64, weight: f64, window: f64) {
         if !self.is_step(value) {
-            self.dispersion += (self.distance(value).powi(2) - self.dispersion) / (NOISE_WINDOWS * window);
+            self.seconds = (self.seconds + 1.0).min(NOISE_WINDOWS * window);
+            self.dispersion +=
+                (self.distance(value).powi(2) - self.dispersion) / self.seconds.max(FEWEST_NOISE_SECONDS);
         }
         self.value += (value - self.value) * weight;
     }
@@ -76,18 +87,25 @@ fn independent(seconds: f64, demand: &Demand) -> f64 {
 impl Trend {
     /// Starts from an average that was taken before.
     pub(super) fn at(load: f64, arrivals: f64) -> Self {
-        let mean = |value| Mean { value, dispersion: 0.0 };
-        Self { load: mean(load), arrivals: mean(arrivals), quick: load, age: QUICK_SECONDS, since_rise: None }
+        let mean = |value| Mean { value, ..Mean::default() };
+        let (slow, age) = ((load, QUICK_SECONDS), QUICK_SECONDS);
+        Self { load: mean(load), arrivals: mean(arrivals), quick: load, age, slow, since_rise: None }
     }
 
     pub(super) fn after(mut self, demand: &Demand, window: f64) -> Self {
+        if demand.is_guess() {
+            // Each guess replaces the one before.
+            return Self { age: 1.0, slow: (demand.load, 1.0), ..Self::at(demand.load, demand.arrivals) };
+        }
         let is_higher = demand.load > self.load.value;
         // With long requests, a rise shows in the arrivals well before it does in the load.
         let more_arrive = demand.arrivals > self.arrivals.value && self.arrivals.is_step(demand.arrivals);
         if (more_arrive && is_higher) || self.load.is_step(demand.load) {
-            (self.age, self.since_rise) = (0.0, is_higher.then_some(0.0));
+            (self.age, self.slow.1, self.since_rise) = (0.0, 0.0, is_higher.then_some(0.0));
         }
         self.age = (self.age + 1.0).min(window);
+        self.slow.1 = (self.slow.1 + 1.0).min(RAMP_WINDOWS * window);
+        self.slow.0 += (demand.load - self.slow.0) * weight(self.slow.1);
         self.since_rise = self.since_rise.map(|seconds| seconds + 1.0);
         self.load.add(demand.load, weight(self.age), window);
         self.arrivals.add(demand.arrivals, weight(self.age), window);
@@ -107,11 +125,29 @@ impl Trend {
     /// until then this is where the arrivals are taking it.
     pub(super) fn level(&self, demand: &Demand) -> f64 {
         let rising =
-            demand.service_time().filter(|time| self.rose_within((3.0 * time + 2.0).min(LONGEST_RISE)));
+            demand.proven_time().filter(|time| self.rose_within((3.0 * time + 2.0).min(LONGEST_RISE)));
         // If the latest second falls short by more than noise, it was a batch and is over.
         let rate = self.arrivals.value.min(demand.arrivals + 2.0 * demand.arrivals.sqrt());
         let ahead = rising.map(|time| approach(demand.load, rate, time, FORESIGHT * self.age));
         self.load.value.max(ahead.unwrap_or(0.0))
+    }
+
+    /// How much higher a ramp will have taken the load in `seconds`, up to as much again.
+    pub(super) fn growth(&self, demand: &Demand, seconds: f64, window: f64) -> f64 {
+        let rise = (self.load.value - self.slow.0 - RAMP_ERRORS * self.error(demand)).max(0.0);
+        // A mean lags by half of its length.
+        let slope = rise / ((self.slow.1 - self.age).max(window) / 2.0);
+        (slope * (self.age / 2.0 + seconds)).min(self.load.value)
+    }
+
+    /// The mean since the last clear change.
+    pub(super) fn mean(&self) -> f64 {
+        self.load.value
+    }
+
+    /// The standard deviation of one second's load around `level`, up to that of independent requests.
+    pub(super) fn noise(&self, level: f64) -> f64 {
+        (level * self.load.dispersion.min(1.0)).sqrt()
     }
 
     /// The standard error of the level, or 0 right after a rise, which is not in doubt.

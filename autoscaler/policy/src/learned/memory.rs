@@ -4,8 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::week::{self, Week, differ};
-use crate::{Settings, Time, decision::pods};
+use super::{
+    patterns::{Expected, Patterns, Rise},
+    week::{self, Week, differ},
+};
+use crate::{PolicyName, Settings, Time, decision::pods};
 
 /// The share of a burst that is left after a day.
 const BURST_FADE: f64 = 0.95;
@@ -13,6 +16,11 @@ const BURST_FADE: f64 = 0.95;
 pub(super) const LARGEST_BURST: f64 = 10.0;
 /// A pod that takes longer was stuck rather than slow.
 pub(super) const LONGEST_STARTUP: Duration = Duration::from_secs(1800);
+
+/// The start-up time until one has been measured.
+pub(super) const ASSUMED_STARTUP: Duration = Duration::from_secs(10);
+/// The service time is saved again when it has changed by this factor.
+const SERVICE_TIME_CHANGE: f32 = 1.5;
 
 /// The long memory of one workload. It outlives restarts, and is empty until there has been load.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +34,22 @@ pub struct Learned {
     pub(super) startup: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) burst: Option<Burst>,
+    /// Shared likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traffic: Option<Arc<Traffic>>,
+}
+
+/// What the adaptive policy carries over a restart, and to the next revision.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Traffic {
+    /// The seconds that one request takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service_time: Option<f32>,
+    /// The pods that are kept for bursts.
+    reserve: u32,
+    #[serde(flatten)]
+    patterns: Patterns,
 }
 
 /// The largest factor by which the load has grown within one start-up time, and when.
@@ -99,13 +123,63 @@ impl Learned {
         };
         let figures = |it: &Self| [it.startup().map(|it| it.as_secs_f64()), it.burst.map(|it| it.faded(now))];
         let moved = |(a, b): (Option<f64>, Option<f64>)| a.zip(b).map_or(a.is_some(), |(a, b)| differ(a, b));
-        figures(self).into_iter().zip(figures(stored)).any(moved) || week.differs(stored_week)
+        figures(self).into_iter().zip(figures(stored)).any(moved)
+            || week.differs(stored_week)
+            || self.traffic != stored.traffic
     }
 
     /// Takes a stored history to `now`, for a workload that is found with `replicas`.
     pub(crate) fn resumed(mut self, now: Time, replicas: u32) -> Self {
         self.week.iter_mut().for_each(|week| Arc::make_mut(week).resume(now, replicas));
+        self.traffic.iter_mut().for_each(|traffic| Arc::make_mut(traffic).patterns.resume(now));
         self
+    }
+
+    /// The next load of each pattern that the adaptive policy has found, for as long as that lasts.
+    pub fn expected(&self, now: Time) -> impl Iterator<Item = Expected> {
+        let startup = self.startup().unwrap_or(ASSUMED_STARTUP);
+        self.traffic.iter().flat_map(move |traffic| traffic.patterns.expected(now, startup))
+    }
+
+    /// Those of them that pods are started for.
+    fn awaited(&self, now: Time, settings: &Settings) -> impl Iterator<Item = Expected> {
+        self.expected(now).filter(|_| settings.policy == PolicyName::Adaptive && settings.reachable)
+    }
+
+    /// The largest load that pods are kept for at `now`.
+    pub(crate) fn due(&self, now: Time, settings: &Settings) -> Option<Expected> {
+        self.awaited(now, settings).filter(|it| it.from <= now).max_by_key(|it| it.pods)
+    }
+
+    pub(crate) fn service_time(&self) -> Option<f64> {
+        self.traffic.as_ref()?.service_time.map(f64::from).filter(|time| time.is_finite() && *time > 0.0)
+    }
+
+    pub(crate) fn reserve(&self) -> u32 {
+        self.traffic.as_ref().map_or(0, |traffic| traffic.reserve)
+    }
+
+    fn traffic_mut(&mut self) -> &mut Traffic {
+        Arc::make_mut(self.traffic.get_or_insert_default())
+    }
+
+    /// Like the next one, this ignores small changes, so that steady load saves nothing.
+    pub(crate) fn note_service_time(&mut self, seconds: f64) {
+        let (new, old) = (seconds.min(f32::MAX.into()) as f32, self.service_time().unwrap_or(0.0) as f32);
+        if new.max(old) > new.min(old) * SERVICE_TIME_CHANGE {
+            self.traffic_mut().service_time = Some(new);
+        }
+    }
+
+    pub(crate) fn note_reserve(&mut self, pods: u32) {
+        let old = self.reserve();
+        if pods.abs_diff(old) > old.min(pods).div_ceil(5) {
+            self.traffic_mut().reserve = pods;
+        }
+    }
+
+    pub(crate) fn note_rise(&mut self, rise: Rise) {
+        self.traffic_mut().patterns.add(rise);
     }
 
     /// Notes the pods that the load needs, and those that a `surge` has been given, if there is one.
@@ -121,8 +195,10 @@ impl Learned {
         settings.learned_bounds.then(|| self.recommend(now))?.filter(|it| it.is_complete)
     }
 
-    /// When [`bounds`](Self::bounds) may next change.
+    /// When [`bounds`](Self::bounds) or [`due`](Self::due) may next change.
     pub(crate) fn next_change(&self, now: Time, settings: &Settings) -> Option<Time> {
-        (settings.learned_bounds && settings.reachable && !self.is_empty()).then(|| week::next_hour(now))
+        let has_bounds = settings.learned_bounds && settings.reachable && !self.is_empty();
+        let patterns = self.awaited(now, settings).map(|it| if it.from > now { it.from } else { it.until });
+        patterns.chain(has_bounds.then(|| week::next_hour(now))).min()
     }
 }

@@ -4,11 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::memory::{Burst, LARGEST_BURST, LONGEST_STARTUP, Learned};
+use super::memory::{ASSUMED_STARTUP, Burst, LARGEST_BURST, LONGEST_STARTUP, Learned};
 use crate::{Observation, Settings, Time};
-
-/// The start-up time until one has been measured.
-const ASSUMED_STARTUP: Duration = Duration::from_secs(10);
 
 /// The measurements under way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,11 @@
 
 mod memory;
 mod meters;
+mod patterns;
 mod week;
 
-pub use self::memory::{Learned, Recommendation};
-pub(crate) use self::meters::Meters;
+pub use self::{
+    memory::{Learned, Recommendation},
+    patterns::Expected,
+};
+pub(crate) use self::{meters::Meters, patterns::Rise};
