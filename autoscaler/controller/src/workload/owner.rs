@@ -148,8 +148,8 @@ impl Workload {
             self.ledger.follow(&pods.all, &world.pod_labels, &world.cluster, now);
         }
         pods.newly_ready_since.inspect(|&since| signal.note_ready_pods(now, since));
-        signal.expect_scrapes(pods.counts.ready > 0 && spec.needs_scrapes());
         let target = scrape_target(key, spec, pods, service, lost.as_ref());
+        signal.expect_scrapes(pods.counts.ready > 0 && spec.needs_scrapes(), target.is_ok());
         let scrape_time = || world.scrape_times.of(key, &labels);
         let has_new_unit = signal.configure(now, spec.front, &spec.signal, target, scrape_time, outbox);
 

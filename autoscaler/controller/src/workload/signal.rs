@@ -128,9 +128,10 @@ impl Signal {
         }
     }
 
-    /// Notes, before [`configure`](Self::configure), whether there are ready pods whose load counts.
-    pub(super) fn expect_scrapes(&mut self, has_pods: bool) {
-        self.awaits_scrape = has_pods && (self.awaits_scrape || self.target.is_none());
+    /// Notes, before [`configure`](Self::configure), whether there are ready pods whose load counts, and
+    /// whether they can be scraped.
+    pub(super) fn expect_scrapes(&mut self, has_pods: bool, has_target: bool) {
+        self.awaits_scrape = has_pods && (self.awaits_scrape || self.target.is_none() || !has_target);
     }
 
     /// Takes an activator's report, of which `load` counts.
