@@ -199,19 +199,18 @@ impl Policy {
 
     fn learn(&mut self, now: Time, settings: &Settings, seen: &Observation) {
         self.meters.observe(now, settings, seen, &mut self.learned);
+        let is_adaptive = settings.policy == PolicyName::Adaptive;
         let is_cold = seen.ready == 0 && seen.load.is_some_and(|load| load.stable > 0.0);
         let may_queue = is_cold || self.rule.panic().is_some_and(|panic| panic.cause.is_some());
-        if settings.policy == PolicyName::Adaptive
-            || (may_queue && seen.sample.is_some())
-            || self
-                .adaptive
-                .as_ref()
-                .is_some_and(|it| it.has_seen_backlog(now, settings) && seen.load.is_some())
-        {
+        let has_queued = self.adaptive.as_ref().is_some_and(|it| it.has_seen_backlog(now, settings));
+        if is_adaptive || (may_queue && seen.sample.is_some()) || (has_queued && seen.load.is_some()) {
             let startup = self.meters.startup(now, &self.learned);
             self.adaptive.get_or_insert_default().observe(now, settings, seen, startup, &mut self.learned);
         } else {
             self.adaptive = None;
+        }
+        if !is_adaptive {
+            self.learned.note_reserve(0);
         }
     }
 

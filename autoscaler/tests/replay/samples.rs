@@ -78,6 +78,8 @@ fn a_recording_says_whether_it_gives_the_live_decisions() {
     assert!(ran.text().ends_with("These are the decisions that the controller made.\n"));
     let changed = run("--samples - --set target=1", &[], RECORDING).text();
     assert!(changed.contains("PODS  WAS") && changed.contains("These settings want"), "{changed}");
+    let awake = run("--samples - --set bellows-min-awake=50", &[], RECORDING).text();
+    assert!(awake.contains("These settings want 50 pods"), "{awake}");
     let edited = run(JSON, &[], &RECORDING.replace(",40.0,", ",400.0,"));
     assert!(edited.succeeded && edited.stderr.contains("does not give its live decisions"));
 }

@@ -10,13 +10,41 @@ fn json_has_one_line_for_each_policy_in_the_order_given() {
     assert_eq!(Vec::from_iter(lines.iter().map(|line| &line["policy"])), ["fixed:2", "knative", "adaptive"]);
     let fixed = json!({
         "policy": "fixed:2", "pod_seconds": 2.0 * 256.75, "mean_wait_seconds": 0.0, "p99_wait_seconds": 0.0,
-        "peak_pods": 2, "cold_starts": 0, "panics": 0,
+        "peak_pods": 2, "cold_starts": 0, "panics": 0, "cost": 2.0 * 256.75 * 4.0 - 360.0,
     });
     assert_eq!(lines[0], fixed);
     for line in &lines[1..] {
         assert!(number(line, "cold_starts") >= 1.0 && number(line, "p99_wait_seconds") > 29.0, "{line}");
     }
     assert!(number(&lines[1], "panics") >= 1.0 && number(&lines[1], "peak_pods") > 10.0);
+}
+
+#[test]
+fn each_cost_is_a_multiple_of_the_ideal_one_and_a_missing_count_is_the_cheapest() {
+    let policies = ["--policy", "ideal,fixed,fixed-cold,fixed-cold:1,hpa,knative,adaptive"];
+    let lines = run(&format!("{MODEL} -o json"), &policies, &bursts()).lines();
+    // Eight requests run at once, which fills two pods.
+    assert_eq!([&lines[1]["policy"], &lines[3]["policy"]], ["fixed:2", "fixed-cold:1"]);
+    assert!(number(&lines[2], "cost") < number(&lines[3], "cost") && number(&lines[2], "cold_starts") == 1.0);
+    let ideal = number(&lines[0], "cost");
+    assert!(number(&lines[0], "cost_floor") <= ideal);
+    for line in &lines {
+        assert!(
+            number(line, "cost_over_ideal") == number(line, "cost") / ideal && number(line, "cost") >= ideal
+        );
+    }
+    let text = run(MODEL, &policies, &bursts()).text();
+    assert!(text.contains("× IDEAL") && text.contains("\nideal is "), "{text}");
+}
+
+#[test]
+fn min_awake_and_scrapes_reach_the_simulation() {
+    let knative =
+        |flags: &str, trace: &str| run(&format!("{MODEL} --policy knative -o json {flags}"), &[], trace);
+    let awake = knative("--set bellows-min-awake=3", "timestamp,duration\n0,1\n");
+    assert!(!awake.stderr.contains("changes nothing"), "{}", awake.stderr);
+    assert_eq!(number(&awake.lines()[0], "pod_seconds"), 3.0 * 31.0);
+    assert_ne!(knative("--scrapes", &bursts()).lines(), knative("", &bursts()).lines());
 }
 
 #[test]
@@ -62,10 +90,12 @@ fn mistakes_are_refused_with_their_cause() {
         ("--set window=2", "window is \"2\": must be a duration"),
         ("--set min-scale=5 --set max-scale=2", "must not be above max-scale"),
         ("--set window", "must be KEY=VALUE"),
-        ("--policy keda", "must be knative, adaptive, hpa, or fixed:N"),
+        ("--policy keda", "must be knative, adaptive, hpa, ideal, fixed:N or fixed-cold:N"),
         ("--only host", "must be FIELD=PATTERN"),
         ("--format iis", "ingress-nginx"),
-        ("--policy fixed", "needs a count"),
+        ("--policy fixed:0", "with N from 1"),
+        ("--policy ideal:3", "with N from 1"),
+        ("--policy ideal --sweep", "no settings to search for ideal"),
         ("--policy knative --set bellows-policy=adaptive", "give either"),
         ("--p99-wait 1s", "--sweep"),
         ("--duration-column took", "standard input: line 1: there is no column \"took\""),

@@ -59,11 +59,17 @@ impl Adaptive {
         let stepped = trend.rose_within(parameters.window);
         // A fading mean never quite arrives at zero or at any other constant. The stable window does.
         let is_constant = load.stable == load.panic && !stepped && !self.has_seen_backlog(now, settings);
+        // No more load than this is bought for on speculation. Beyond a first start's pods, doubt counts against it.
+        let first_start = f64::from(FIRST_START_PODS) * settings.target();
+        let certain = BACKLOG_FACTOR * trend.least(&demand) * demand.certain_share();
+        let ceiling = certain.max(first_start.min(BACKLOG_FACTOR * trend.mean()));
         let (level, noise, error) = if self.unit.is_none() || load.stable <= 0.0 || is_constant {
             (load.stable, 0.0, 0.0)
         } else {
             let growth = trend.growth(&demand, parameters.startup, parameters.window);
-            let level = ((trend.level(&demand) + growth) * 1e6).round().max(1.0) / 1e6;
+            let level = trend.level(&demand);
+            let level = level.max((level + growth).min(ceiling));
+            let level = (level * 1e6).round().max(1.0) / 1e6;
             (level, trend.noise(level), trend.error(&demand))
         };
         let most = if demand.is_blind() { FIRST_START_PODS } else { u32::MAX };
@@ -86,8 +92,8 @@ impl Adaptive {
             // Without a limit, the first pod to turn ready takes all that waits.
             None => 0,
             Some(_) if demand.is_blind() => for_load(demand.in_flight),
-            Some(_) => backlog_pods(&demand, level, settings, seen, &parameters)
-                .min(for_load(BACKLOG_FACTOR * trend.mean())),
+            Some(_) => backlog_pods(&demand, level.max(demand.load), settings, seen, &parameters)
+                .min(for_load(ceiling.min(demand.in_flight))),
         };
         Advice {
             estimate: Estimate {
@@ -144,7 +150,7 @@ impl Adaptive {
 /// those slots cost a start-up each. The sum is least at k = q √(wait cost × s / 2 start-ups).
 fn backlog_pods(
     demand: &Demand,
-    level: f64,
+    load: f64,
     settings: &Settings,
     seen: &Observation,
     parameters: &Parameters,
@@ -152,7 +158,6 @@ fn backlog_pods(
     if demand.backlog <= 0.0 {
         return 0;
     }
-    let load = level.max(demand.load);
     let Some(service_time) = demand.cautious_time() else { return pods(load / parameters.slots) };
     let starting = f64::from(seen.replicas.saturating_sub(seen.ready));
     let serving = (f64::from(seen.ready) + starting * STARTING_SHARE) * parameters.slots;
@@ -161,7 +166,7 @@ fn backlog_pods(
         return 0;
     }
     let share = (parameters.wait_cost * service_time / (2.0 * parameters.startup)).sqrt().min(1.0);
-    pods((level / settings.target()).max(load / parameters.slots) + left * share / parameters.slots)
+    pods(load / settings.target() + left * share / parameters.slots)
 }
 
 impl Advice {

@@ -99,8 +99,8 @@ impl Crowding {
         let margin = SLOWER + 2.0 / stretch.requests.sqrt();
         let roomy = self.roomy.get_or_insert(pace);
         if pace.time <= roomy.time * margin {
-            // A slow creep upwards must not pass for the usual time.
-            let weight = if pace.time < roomy.time { 0.5 } else { 0.02 };
+            // A clear gain counts at once, but neither noise nor a creep upwards may pass for the usual time.
+            let weight = if pace.time * SLOWER < roomy.time { 0.75 } else { 0.02 };
             let pods =
                 if is_same_rate(pace.rate, roomy.rate) { roomy.pods.max(pace.pods) } else { pace.pods };
             *roomy = Pace { pods, time: roomy.time + (pace.time - roomy.time) * weight, ..pace };
@@ -126,10 +126,10 @@ impl Crowding {
         demand
     }
 
-    /// The pods that it pays to keep against such a queue, at most twice those that had one.
+    /// The pods that it pays to keep against such a queue, at most three times those that had one.
     ///
     /// A batch of b requests on c slots takes (1 + b / c) / 2 times as long as it would alone, which gives b.
-    /// Its waiting and the slots together cost least at c = √(wait cost × load × b / 2).
+    /// The slots that take it in k rounds pay if k (k + 1) / 2 × wait cost × load is at least b.
     pub(super) fn pods(&self, parameters: &Parameters) -> u32 {
         let Some((crowded, roomy)) = self.crowded.zip(self.roomy).filter(|(_, it)| it.time < SHORT_REQUEST)
         else {
@@ -137,8 +137,9 @@ impl Crowding {
         };
         let slots = f64::from(crowded.pods) * parameters.slots;
         let batch = slots * (2.0 * crowded.time / roomy.time - 1.0);
-        let cheapest = (parameters.wait_cost * crowded.rate * roomy.time * batch / 2.0).sqrt();
-        let count = cheapest.min(batch).min(2.0 * slots) / parameters.slots;
+        let ratio = batch / (parameters.wait_cost * crowded.rate * roomy.time);
+        let rounds = ((2.0 * ratio + 0.25).sqrt() - 0.5).ceil().max(1.0);
+        let count = (batch / rounds).min(3.0 * slots) / parameters.slots;
         let traffic = if is_same_rate(self.rate, crowded.rate) { 1.0 } else { self.rate / crowded.rate };
         // More traffic has yet to show that it needs more.
         pods((count * traffic.min(1.0)).round())

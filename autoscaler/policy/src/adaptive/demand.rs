@@ -41,6 +41,8 @@ pub(super) struct Demand {
     queued_for: f64,
     /// The requests that have come in that time.
     queued: f64,
+    /// The ready pods' slots in this second and the one before.
+    slots: [f64; 2],
     /// Whether a pod has had requests for a whole second since there last was none.
     has_served: bool,
     /// Whether enough requests have finished for the service time to be trusted.
@@ -69,15 +71,24 @@ impl Demand {
         self.is_guess() && !self.has_served
     }
 
-    /// The service time to buy pods on. While that is a guess, it is the least that it can be: as if all the
-    /// requests that are running had just finished.
+    /// The least that the service time can be: as if all the requests that are running had just finished.
+    fn least_time(&self) -> f64 {
+        self.busy / (self.finished.max(0.0) + self.in_flight - self.backlog).max(1.0)
+    }
+
+    /// The service time to buy pods on, which is the least one while it is a guess.
     pub(super) fn cautious_time(&self) -> Option<f64> {
-        let started = self.finished.max(0.0) + self.in_flight - self.backlog;
         match self.is_guess() {
             true if self.is_blind() => Some(ASSUMED_SERVICE_TIME),
-            true => Some(self.busy / started.max(1.0)),
+            true => Some(self.least_time()),
             false => self.service_time(),
         }
+    }
+
+    /// The share of `load` that is certain. While few requests have finished, the running ones inflate it.
+    pub(super) fn certain_share(&self) -> f64 {
+        let time = self.cautious_time().filter(|_| self.finished < REQUESTS_REMEMBERED);
+        time.map_or(1.0, |time| (self.least_time() / time).min(1.0))
     }
 
     /// Starts from a service time that was measured earlier. A few requests are enough to correct it.
@@ -116,25 +127,27 @@ impl Demand {
             ..*self
         };
         let was_busy = self.in_flight - self.backlog;
-        // Pods turn ready at any moment, so under a backlog only the slots that were there before are certain.
-        let served = if self.backlog > 0.0 && busy > was_busy { was_busy } else { busy.midpoint(was_busy) };
+        // A sample may be older than the newest pods, so under a backlog only the slots from before are certain.
+        let certain = if self.backlog > 0.0 { self.slots[0].min(self.slots[1]) } else { f64::INFINITY };
+        let served = busy.midpoint(was_busy).min(certain);
+        next.slots = [slots.min(f64::MAX), self.slots[0]];
         next.has_served = ready > 0 && (served > 0.0 || self.backlog == 0.0);
         if next.has_served {
             let kept = 1.0 - (arrivals / REQUESTS_REMEMBERED).min(1.0 / SECONDS_REMEMBERED);
             next.busy = self.busy * kept + served;
             // Concurrency is a mean over its second, so its growth spans the halves of two seconds.
-            next.finished = self.finished * kept + arrivals.midpoint(self.arrivals) - growth;
+            let finished = arrivals.midpoint(self.arrivals) - growth;
+            // Noise can make that negative, but far more than has come can only follow a sample that read low.
+            next.finished = self.finished * kept + finished.max(-served);
             next.counted = self.counted * kept;
         }
         next.counted += arrivals;
-        if self.backlog > 0.0 || (self.is_guess() && in_flight > 0.0) {
-            (next.queued_for, next.queued) = (self.queued_for + 1.0, self.queued + arrivals);
-        } else if next.backlog > 0.0 || self.is_guess() {
-            (next.queued_for, next.queued) = (1.0, arrivals);
-        }
-        next.proven |= next.service_time().is_some() && next.finished >= TRUSTED_AFTER.max(TURNOVERS * busy);
+        (next.queued_for, next.queued) = self.backlog_so_far(&next);
+        let is_enough = next.finished >= TRUSTED_AFTER.max(TURNOVERS * busy);
+        next.proven = next.service_time().is_some() && (self.proven || is_enough);
 
-        let Some(time) = next.cautious_time() else { return next };
+        // Where nothing counts the requests, as with a plain gauge, all load is demand.
+        let Some(time) = next.cautious_time().filter(|_| next.queued > 0.0) else { return next };
         if next.backlog > 0.0 {
             // The last of many requests takes longer than the mean.
             next.delayed_for = 1.0 + time * (in_flight / self.load.max(1.0)).ln_1p().max(1.0);
@@ -152,6 +165,23 @@ impl Demand {
             next.load = in_flight.min((settling + unexplained).max(still_running));
         }
         next
+    }
+
+    /// How long the present or last backlog has lasted by the second `next`, and the requests that it has had.
+    fn backlog_so_far(&self, next: &Self) -> (f64, f64) {
+        let arrivals = next.arrivals + self.arrivals;
+        // As a long backlog ends, pods go that are still full, and it seems to be back.
+        let was_long = self.service_time().is_some_and(|time| self.queued_for > TURNOVERS * time);
+        let is_back = next.backlog > 0.0 && self.delayed_for > 0.0 && was_long;
+        if self.backlog > 0.0 || is_back || (self.is_guess() && arrivals > 0.0) {
+            let queued = self.queued + next.arrivals;
+            // Those in flight have come too, whether or not they were counted.
+            (self.queued_for + 1.0, if queued > 0.0 { queued.max(next.backlog) } else { 0.0 })
+        } else if next.backlog > 0.0 {
+            (1.0, next.arrivals.max(self.arrivals))
+        } else {
+            (self.queued_for, if self.proven { self.queued } else { 0.0 })
+        }
     }
 }
 

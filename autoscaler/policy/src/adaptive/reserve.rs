@@ -50,7 +50,7 @@ impl Reserve {
         Self { fewest: [ready; PARTS], ..Self::default() }
     }
 
-    /// Starts from an earlier reserve of `pods`, which has to prove itself within about seven minutes.
+    /// Starts from an earlier reserve of `pods`, which fades unless bursts bear it out.
     pub(super) fn remembering(mut self, pods: u32, parameters: &Parameters) -> Self {
         let slots = parameters.slots as f32;
         self.extend_to(pods as f32, slots);

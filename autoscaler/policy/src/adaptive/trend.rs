@@ -17,7 +17,7 @@ const FORESIGHT: f64 = 3.0;
 const LONGEST_RISE: f64 = 20.0;
 /// A ramp shows against the mean of this many stable windows, if it is this many standard errors high.
 const RAMP_WINDOWS: f64 = 3.0;
-const RAMP_ERRORS: f64 = 1.0;
+const RAMP_ERRORS: f64 = 1.5;
 /// Noise is measured over this many stable windows.
 const NOISE_WINDOWS: f64 = 2.0;
 /// Fewer seconds than this count as if the rest had been calm.
@@ -143,6 +143,11 @@ impl Trend {
     /// The mean since the last clear change.
     pub(super) fn mean(&self) -> f64 {
         self.load.value
+    }
+
+    /// That mean, less the standard error that independent requests would give it.
+    pub(super) fn least(&self, demand: &Demand) -> f64 {
+        self.load.value - (self.load.value / independent(self.age, demand)).sqrt()
     }
 
     /// The standard deviation of one second's load around `level`, up to that of independent requests.

@@ -9,12 +9,13 @@ use crate::Time;
 const DAY: u32 = 86_400;
 /// Anything more frequent is a case for the reserve.
 const SHORTEST_PERIOD: u32 = 60;
+const LONGEST_PERIOD: u32 = 8 * DAY;
 /// A rise is on time within this share of the period, or these seconds.
 const TOLERANCE: f64 = 0.03;
 const LEAST_TOLERANCE: u32 = 5;
 /// The fewest rises that make a pattern, and the most that chance may explain them.
 const FEWEST_RISES: usize = 3;
-const CHANCE: f64 = 0.005;
+const CHANCE: f64 = 0.002;
 /// A pattern ends when it has failed this often in a row. So a weekday's outlasts the weekend.
 const MISSES: u32 = 3;
 /// The pods are asked for this many seconds earlier than seems needed, and stay this long after the load was due.
@@ -104,7 +105,13 @@ impl Pattern {
     /// When `rise` was due, if it is one of these.
     fn due_of(self, rise: Rise) -> Option<u32> {
         let mut dues = self.dues().map(|(due, _)| due).filter(|_| are_alike(self.pods, rise.pods));
-        dues.find(|due| due.abs_diff(rise.second) <= tolerance(self.period))
+        // A machine keeps its times, and rises at random must not pass for its calls. People's days vary more.
+        let usual = if self.period == DAY {
+            u32::MAX
+        } else {
+            self.slack.saturating_mul(3).saturating_add(LEAST_TOLERANCE)
+        };
+        dues.find(|due| due.abs_diff(rise.second) <= tolerance(self.period).min(usual))
     }
 
     fn next(self, now: Time, startup: Duration) -> Option<Expected> {
@@ -128,7 +135,9 @@ impl Patterns {
     pub(super) fn resume(&mut self, now: Time) {
         let is_past = |second: u32, period| second <= now.second().saturating_add(tolerance(period));
         self.known.retain(|it| {
-            it.period >= SHORTEST_PERIOD && it.slack <= it.period && is_past(it.last, it.period)
+            (SHORTEST_PERIOD..=LONGEST_PERIOD).contains(&it.period)
+                && it.slack <= tolerance(it.period)
+                && is_past(it.last, it.period)
         });
         self.known.truncate(MAX_PATTERNS);
         self.rises.retain(|it| it.second <= now.second());
@@ -168,7 +177,9 @@ impl Patterns {
     fn discover(&self, rise: Rise) -> Option<(Pattern, Vec<Rise>)> {
         let alike = Vec::from_iter(self.rises.iter().filter(|it| are_alike(it.pods, rise.pods)).copied());
         let gaps = alike.iter().rev().map(|it| rise.second.saturating_sub(it.second));
-        let others = gaps.filter(|&gap| gap >= SHORTEST_PERIOD && gap.abs_diff(DAY) > tolerance(DAY));
+        let others = gaps.filter(|&gap| {
+            (SHORTEST_PERIOD..=LONGEST_PERIOD).contains(&gap) && gap.abs_diff(DAY) > tolerance(DAY)
+        });
         let mut periods = Vec::from_iter(others.chain([DAY]));
         periods.sort_unstable();
         periods.into_iter().find_map(|period| {

@@ -191,3 +191,19 @@ fn neither_a_change_of_policy_nor_a_restart_moves_a_steady_count() {
     world.run(200);
     assert_eq!(world.counts(), [5]);
 }
+
+#[test]
+fn a_gauge_is_followed_although_an_activator_counted_the_first_requests() {
+    for (limit, held) in [(None, 1.0), (None, 100.0), (Some(10), 1.0), (Some(10), 100.0)] {
+        let mut world = World::revision(Settings { container_concurrency: limit, ..adaptive() });
+        (world.load, world.rps) = (held, held);
+        world.run(1);
+        world.rps = 0.0;
+        for (load, pods) in [(5.0, 1), (140.0, 14), (1000.0, 100)] {
+            world.load = load;
+            world.until(|world| world.replicas >= pods);
+            world.run(3000);
+            assert_eq!(world.replicas, pods, "{limit:?}, {held}: {:#?}", world.plan);
+        }
+    }
+}

@@ -3,6 +3,7 @@
 mod activator;
 mod adaptive;
 mod bounds;
+mod cold_start;
 mod history;
 mod lifecycle;
 mod load;

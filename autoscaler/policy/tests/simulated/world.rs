@@ -145,6 +145,18 @@ impl World {
         self.step();
     }
 
+    /// Starts anew from a stored history, as the next process or the next revision does.
+    pub(crate) fn knowing(mut self, stored: &str) -> Self {
+        let learned = serde_json::from_str(stored).expect("a history");
+        let policy = Policy::resume(self.now, &self.settings, &self.observe(), self.plan.lifecycle, None);
+        self.policy = policy.knowing(self.now, learned);
+        self
+    }
+
+    pub(crate) fn stored(&self) -> String {
+        serde_json::to_string(self.learned()).expect("it serializes")
+    }
+
     pub(crate) fn activity(&self) -> Activity {
         self.plan.lifecycle.activity
     }

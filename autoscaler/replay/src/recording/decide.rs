@@ -64,6 +64,13 @@ impl Recording {
         }
     }
 
+    /// Replaces the recorded `bellows-min-awake`. Returns `false` for a conformance case, which has no place for it.
+    pub fn set_min_awake(&mut self, pods: u32) -> bool {
+        let later = self.steps.iter_mut().filter_map(|step| step.state.as_deref_mut());
+        self.state.iter_mut().chain(later).for_each(|policy| _ = policy.set_min_awake(pods));
+        self.state.is_some()
+    }
+
     fn step_by_step<'a>(
         &self,
         mut policy: Policy,

@@ -18,6 +18,37 @@ pub fn cells(outcome: &Outcome) -> [String; 6] {
     ]
 }
 
+/// The cost of the ideal plan, if that is among `outcomes` and others can be measured by it.
+#[doc(hidden)]
+pub fn ideal_cost<'a>(mut outcomes: impl Iterator<Item = &'a Outcome>) -> Option<f64> {
+    outcomes.find(|it| it.cost_floor.is_some() && it.cost > 0.0).map(|it| it.cost)
+}
+
+/// [`HEADINGS`], and those of the cost.
+#[doc(hidden)]
+pub fn headings(ideal: Option<f64>) -> impl Iterator<Item = &'static str> {
+    HEADINGS.into_iter().chain(["Cost"]).chain(ideal.map(|_| "× ideal"))
+}
+
+/// An outcome's figures under [`headings`].
+#[doc(hidden)]
+pub fn row(outcome: &Outcome, ideal: Option<f64>) -> impl Iterator<Item = String> {
+    let multiple = ideal.map(|ideal| format!("{:.2}", outcome.cost / ideal));
+    cells(outcome).into_iter().chain([grouped(outcome.cost)]).chain(multiple)
+}
+
+/// How far the ideal plan can be trusted, if it is among `outcomes`.
+#[doc(hidden)]
+pub fn on_ideal<'a>(mut outcomes: impl Iterator<Item = &'a Outcome>) -> Option<String> {
+    let (cost, floor) = outcomes.find_map(|it| Some((grouped(it.cost), grouped(it.cost_floor?))))?;
+    Some(match cost == floor {
+        true => "ideal is exact: no plan can cost less.".into(),
+        false => format!(
+            "ideal is the best plan found, and so a bound: the cheapest of all costs from {floor} to {cost}."
+        ),
+    })
+}
+
 /// A whole number with its thousands marked: 80,338.
 pub fn grouped(number: f64) -> String {
     let mut text = format!("{number:.0}");

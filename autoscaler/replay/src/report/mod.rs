@@ -55,23 +55,26 @@ fn name(index: usize, name: &str) -> Markup {
 
 /// Each row has its colour, its policy, its outcome, and perhaps its settings.
 fn table<'a>(rows: impl Iterator<Item = (usize, &'a str, &'a Outcome, Option<String>)> + Clone) -> Markup {
+    let outcomes = rows.clone().map(|row| row.2);
+    let (ideal, remark) = (figures::ideal_cost(outcomes.clone()), figures::on_ideal(outcomes));
     html! {
         section.card { table {
             tr.head {
                 th { "Policy" }
-                @for heading in figures::HEADINGS { th.number { (heading) } }
+                @for heading in figures::headings(ideal) { th.number { (heading) } }
                 @if rows.clone().any(|row| row.3.is_some()) { th { "Settings" } }
             }
             @for (index, policy, outcome, settings) in rows {
                 tr {
                     td.wide { (name(index, policy)) }
-                    @for (cell, heading) in figures::cells(outcome).iter().zip(figures::HEADINGS) {
+                    @for (cell, heading) in figures::row(outcome, ideal).zip(figures::headings(ideal)) {
                         td.number data-heading=(heading) { (cell) }
                     }
                     @if let Some(settings) = settings { td.wide { code { @for pair in settings.split(' ') { span { (pair) } " " } } } }
                 }
             }
         } }
+        @if let Some(remark) = remark { p.quiet { (remark) } }
     }
 }
 

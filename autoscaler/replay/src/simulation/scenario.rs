@@ -86,7 +86,10 @@ impl Setup {
                 let at = trace.arrivals().next().map_or(0, |first| first.arrival.cast_signed());
                 Run::new(trace, self, 0)?.following(&[Order { at, replicas }])
             }
-            Contender::Ideal => ideal::run(trace, self),
+            Contender::Ideal => {
+                let fixed = Contender::Fixed(self.cheapest_count(trace, Contender::Fixed));
+                ideal::run(trace, self, self.run(trace, &fixed).ok())
+            }
         }
     }
 

@@ -1,55 +1,74 @@
-//! The adaptive policy against Knative's rule at its defaults, in the simulator.
+//! The adaptive policy in the simulator: against its bounds, Knative's rule, fixed counts and the ideal plan.
 
-mod azure;
+mod bounds;
+mod ideal;
+mod patterns;
+mod public;
 mod shapes;
+mod traffic;
 
 use std::time::Duration;
 
 use bellows_policy::{PolicyName, Settings};
-use bellows_replay::{Model, Outcome, Trace, simulate};
+use bellows_replay::{Contender, Model, Outcome, Setup, Trace};
 
-/// How the adaptive policy compares, as multiples of what the `knative` policy takes.
-#[derive(Clone, Copy, Debug)]
-struct Ratio {
-    pods: f64,
-    wait: f64,
-    /// How much longer the mean wait is, in seconds.
-    longer: f64,
-}
+/// Pods that start in this many seconds, and take this many requests, or any number for 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Pods(u64, u32);
 
-fn settings(policy: PolicyName, limit: u32) -> Settings {
-    Settings { policy, total: limit.into(), container_concurrency: Some(limit), ..Settings::default() }
-}
-
-fn run(trace: &Trace, startup: u64, settings: Settings) -> Outcome {
-    let container_concurrency = settings.container_concurrency.unwrap_or(0);
-    let model = Model { startup: Duration::from_secs(startup), container_concurrency, ..Model::default() };
-    simulate(trace, &model, &settings.into()).expect("the run is within the simulator's limits")
-}
-
-/// Runs both policies with pods that take `limit` requests and `startup` seconds, and prints the result.
-fn compare(name: &str, trace: &Trace, startup: u64, limit: u32) -> Ratio {
-    let [knative, adaptive] = [PolicyName::Knative, PolicyName::Adaptive]
-        .map(|policy| run(trace, startup, settings(policy, limit)));
-    let ratio = Ratio {
-        pods: adaptive.pod_seconds / knative.pod_seconds,
-        wait: adaptive.mean_wait_seconds / knative.mean_wait_seconds,
-        longer: adaptive.mean_wait_seconds - knative.mean_wait_seconds,
-    };
-    println!(
-        "{name}, {startup} s, {limit} a pod: {:.2} × {:.0} pod-seconds, {:.2} × {:.3} s of waiting",
-        ratio.pods, knative.pod_seconds, ratio.wait, knative.mean_wait_seconds
-    );
-    ratio
-}
-
-#[test]
-fn a_learned_maximum_does_not_strand_a_load_that_creeps_up() {
-    // One request, and a week later half an hour's ramp to 20 a second.
-    let ramp = (0..18_000).map(|index| (8.0 * 86_400.0 + (f64::from(index) * 180.0).sqrt(), 1.0));
-    let trace = Trace::from_requests([(0.0, 1.0)].into_iter().chain(ramp)).expect("a valid trace");
-    for policy in [PolicyName::Knative, PolicyName::Adaptive] {
-        let outcome = run(&trace, 10, Settings { learned_bounds: true, ..settings(policy, 4) });
-        assert!(outcome.mean_wait_seconds < 1.0, "{policy:?}: {}", outcome.mean_wait_seconds);
+impl Pods {
+    fn settings(self, policy: PolicyName) -> Settings {
+        match self.1 {
+            0 => Settings { policy, ..Settings::default() },
+            limit => Settings {
+                policy,
+                total: limit.into(),
+                container_concurrency: Some(limit),
+                ..Settings::default()
+            },
+        }
     }
+
+    fn setup(self, trace: &Trace) -> Setup {
+        let model =
+            Model { startup: Duration::from_secs(self.0), container_concurrency: self.1, ..Model::default() };
+        Setup::new(trace, &model, &self.settings(PolicyName::Knative))
+    }
+
+    fn run(self, trace: &Trace, policy: PolicyName) -> Outcome {
+        run(&self.setup(trace), trace, self.settings(policy))
+    }
+
+    fn best_fixed(self, trace: &Trace, fixed: fn(u32) -> Contender) -> Outcome {
+        let setup = self.setup(trace);
+        setup.run(trace, &fixed(setup.cheapest_count(trace, fixed))).expect("a count that can do the work")
+    }
+}
+
+fn run(setup: &Setup, trace: &Trace, settings: Settings) -> Outcome {
+    setup
+        .run(trace, &Contender::Policy(Box::new(settings)))
+        .expect("the run is within the simulator's limits")
+}
+
+fn trace(requests: impl IntoIterator<Item = (f64, f64)>) -> Trace {
+    Trace::from_requests(requests).expect("the requests are valid")
+}
+
+/// Prints a row of the table in `docs/policies.md`, and checks that nothing in it beats the ideal plan.
+fn print_costs(name: &str, trace: &Trace, pods: Pods) {
+    let setup = pods.setup(trace);
+    let [ideal, hpa] = [Contender::Ideal, Contender::Hpa(Box::new(pods.settings(PolicyName::Knative)))]
+        .map(|contender| setup.run(trace, &contender).expect("the run is within the simulator's limits"));
+    let outcomes = [
+        pods.run(trace, PolicyName::Knative),
+        hpa,
+        pods.run(trace, PolicyName::Adaptive),
+        pods.best_fixed(trace, Contender::FixedCold),
+        pods.best_fixed(trace, Contender::Fixed),
+    ];
+    let multiples = outcomes.map(|outcome| outcome.cost / ideal.cost);
+    let floor = ideal.cost_floor.unwrap_or(0.0) / ideal.cost;
+    println!("| {name} | {} s | {} | {multiples:.2?} | {floor:.2} |", pods.0, pods.1);
+    assert!(multiples.iter().all(|&multiple| multiple >= 1.0), "{name}");
 }

@@ -1,10 +1,9 @@
 //! One run for each policy, side by side.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use bellows_replay::{
-    Outcome, Scaler,
+    Contender, Outcome,
     report::{self, figures},
-    simulate_all, simulate_hpa,
 };
 use serde::Serialize;
 
@@ -27,47 +26,72 @@ pub(super) struct Line<'a> {
     peak_pods: u64,
     cold_starts: u64,
     panics: u64,
+    cost: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost_over_ideal: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost_floor: Option<f64>,
 }
 
 impl<'a> Line<'a> {
-    pub(super) fn new(policy: &'a str, outcome: &Outcome) -> Self {
-        let &Outcome {
-            pod_seconds, mean_wait_seconds, p99_wait_seconds, peak_pods, cold_starts, panics, ..
-        } = outcome;
-        Self { policy, pod_seconds, mean_wait_seconds, p99_wait_seconds, peak_pods, cold_starts, panics }
+    pub(super) fn new(policy: &'a str, outcome: &Outcome, ideal: Option<f64>) -> Self {
+        Self {
+            policy,
+            pod_seconds: outcome.pod_seconds,
+            mean_wait_seconds: outcome.mean_wait_seconds,
+            p99_wait_seconds: outcome.p99_wait_seconds,
+            peak_pods: outcome.peak_pods,
+            cold_starts: outcome.cold_starts,
+            panics: outcome.panics,
+            cost: outcome.cost,
+            cost_over_ideal: ideal.map(|ideal| outcome.cost / ideal),
+            cost_floor: outcome.cost_floor,
+        }
     }
 }
 
-pub(super) fn run(options: &Options, study: &Study) -> Result<()> {
-    let settings = |policy: &str| study.changes.with([(POLICY, policy.into())]).resolve(&study.inputs);
-    let mut scalers = Vec::new();
-    for candidate in &study.candidates {
-        match *candidate {
-            Candidate::Policy(name) => scalers.push(settings(name)?.into()),
-            Candidate::Fixed(Some(pods)) => scalers.push(Scaler::Fixed(pods)),
-            Candidate::Fixed(None) => bail!("--policy fixed needs a count, as in fixed:6, or --sweep"),
-            Candidate::Hpa => {}
+/// What to run for `candidate`, and the candidate with any count filled in.
+fn contender(candidate: Candidate, study: &Study) -> Result<(Candidate, Contender)> {
+    let settings =
+        |policy: &str| study.changes.with([(POLICY, policy.into())]).resolve(&study.inputs).map(Box::new);
+    let count =
+        |given: Option<u32>, fixed| given.unwrap_or_else(|| study.setup.cheapest_count(&study.trace, fixed));
+    Ok(match candidate {
+        Candidate::Policy(name) => (candidate, Contender::Policy(settings(name)?)),
+        Candidate::Hpa => (candidate, Contender::Hpa(settings("")?)),
+        Candidate::Ideal => (candidate, Contender::Ideal),
+        Candidate::Fixed(pods) => {
+            let pods = count(pods, Contender::Fixed);
+            (Candidate::Fixed(Some(pods)), Contender::Fixed(pods))
         }
-    }
-    let mut outcomes = simulate_all(&study.trace, &study.model, &scalers);
-    for (index, _) in study.candidates.iter().enumerate().filter(|(_, it)| **it == Candidate::Hpa) {
-        outcomes.insert(index, simulate_hpa(&study.trace, &study.model, &settings("")?));
-    }
+        Candidate::FixedCold(pods) => {
+            let pods = count(pods, Contender::FixedCold);
+            (Candidate::FixedCold(Some(pods)), Contender::FixedCold(pods))
+        }
+    })
+}
+
+pub(super) fn run(options: &Options, study: &Study) -> Result<()> {
+    let (candidates, contenders): (Vec<_>, Vec<_>) =
+        study.candidates.iter().map(|&it| contender(it, study)).collect::<Result<_>>()?;
     let mut runs = Vec::new();
-    for (candidate, outcome) in study.candidates.iter().zip(outcomes) {
+    for (candidate, outcome) in candidates.iter().zip(study.setup.run_all(&study.trace, &contenders)) {
         runs.push((candidate.to_string(), outcome.with_context(|| format!("cannot simulate {candidate}"))?));
     }
+    let outcomes = runs.iter().map(|(_, outcome)| outcome);
+    let (ideal, remark) = (figures::ideal_cost(outcomes.clone()), figures::on_ideal(outcomes));
     if let Some(path) = &options.html {
         save(path, &report::comparison(&study.subject, &study.trace, &runs))?;
     }
     print(&match options.output {
         Output::Json => runs
             .iter()
-            .map(|(policy, outcome)| terminal::json(&Line::new(policy, outcome)))
+            .map(|(policy, outcome)| terminal::json(&Line::new(policy, outcome, ideal)))
             .collect::<Result<_, _>>()?,
         Output::Text => {
             let rows = runs.iter().map(|(policy, outcome)| (&**policy, outcome, None));
-            format!("{}\n{}{}", study.heading, text::outcomes(rows), ratios(&runs))
+            let remark = remark.map(|remark| format!("\n{remark}\n")).unwrap_or_default();
+            format!("{}\n{}{}{remark}", study.heading, text::outcomes(rows), ratios(&runs))
         }
     })
 }

@@ -17,7 +17,7 @@ const COLUMNS: &str = "Reading a trace";
     after_help = "Examples:
   bellows replay access.log.gz --only host=shop.example.com --skip path=/healthz --policy hpa,knative,adaptive
   bellows replay 'http://localhost:9090/api/v1/query_range?query=sum(rate(http_requests_total[1m]))' --duration 1s
-  bellows replay trace.csv --startup 30s --container-concurrency 4 --policy knative,adaptive,fixed:6
+  bellows replay trace.csv --startup 30s --container-concurrency 4 --policy knative,adaptive,fixed-cold,ideal
   bellows replay trace.csv --startup 30s --container-concurrency 4 --set window=3m --html report.html
   bellows replay trace.csv --startup 30s --container-concurrency 4 --sweep --p99-wait 2s
   bellows replay counts.csv --count-column value --duration 800ms --container-concurrency 4
@@ -28,7 +28,7 @@ pub(crate) struct Options {
     /// Prometheus range query: a file, a URL, or - for standard input
     pub(super) trace: Option<PathBuf>,
     /// Decide a file from `bellows explain --record` again, in place of a trace
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["Columns", "startup", "html", "sweep"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["Columns", "startup", "scrapes", "html", "sweep"])]
     pub(super) samples: Option<PathBuf>,
     /// How long a pod takes to turn ready
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "10s")]
@@ -36,7 +36,11 @@ pub(crate) struct Options {
     /// The most requests that a pod takes at once [default: 0, no limit]
     #[arg(long, value_name = "N")]
     pub(super) container_concurrency: Option<u32>,
-    /// What to compare: knative, adaptive, hpa, or a count such as fixed:6 [default: knative,adaptive]
+    /// Measure the load by scraping a sample of the pods, as for a Knative revision, and not at an activator
+    #[arg(long)]
+    pub(super) scrapes: bool,
+    /// What to compare: knative, adaptive, hpa, ideal, a count such as fixed:6, or one that starts with the first
+    /// request, such as fixed-cold:6; without a count, the cheapest [default: knative,adaptive]
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = policy)]
     pub(super) policy: Vec<Candidate>,
     /// Set an annotation, with or without its prefix, or a key of config-autoscaler; may be repeated
@@ -149,8 +153,12 @@ pub(super) enum Candidate {
     Policy(&'static str),
     /// Kubernetes' HorizontalPodAutoscaler.
     Hpa,
-    /// A count, or for a sweep any count.
+    /// A count that is ready throughout. Without one it is the cheapest, or for a sweep any.
     Fixed(Option<u32>),
+    /// A count that starts with the first request.
+    FixedCold(Option<u32>),
+    /// The cheapest plan that knows the whole trace.
+    Ideal,
 }
 
 impl fmt::Display for Candidate {
@@ -160,6 +168,9 @@ impl fmt::Display for Candidate {
             Self::Hpa => f.write_str(HPA),
             Self::Fixed(None) => f.write_str("fixed"),
             Self::Fixed(Some(pods)) => write!(f, "fixed:{pods}"),
+            Self::FixedCold(None) => f.write_str("fixed-cold"),
+            Self::FixedCold(Some(pods)) => write!(f, "fixed-cold:{pods}"),
+            Self::Ideal => f.write_str("ideal"),
         }
     }
 }
@@ -169,13 +180,18 @@ pub(super) const HPA: &str = "hpa";
 
 fn policy(text: &str) -> Result<Candidate, String> {
     let text = text.trim().to_lowercase();
-    let count = text.strip_prefix("fixed:").and_then(|count| count.parse().ok());
-    let fixed =
-        count.filter(|count| (1..=MAX_PODS).contains(count)).map(Some).or((text == "fixed").then_some(None));
-    (POLICIES.into_iter().find(|&name| name == text).map(Candidate::Policy))
-        .or((text == HPA).then_some(Candidate::Hpa))
-        .or(fixed.map(Candidate::Fixed))
-        .ok_or_else(|| format!("must be knative, adaptive, hpa, or fixed:N with N from 1 to {MAX_PODS}"))
+    let count = text.split_once(':').and_then(|(_, count)| count.parse().ok());
+    let count = count.filter(|count| (1..=MAX_PODS).contains(count));
+    let others = [Candidate::Hpa, Candidate::Ideal, Candidate::Fixed(count), Candidate::FixedCold(count)];
+    let name = text.split(':').next().unwrap_or_default();
+    let wanted = count.map_or(text.clone(), |count| format!("{name}:{count}"));
+    POLICIES.map(Candidate::Policy).into_iter().chain(others).find(|it| it.to_string() == wanted).ok_or_else(
+        || {
+            format!(
+                "must be knative, adaptive, hpa, ideal, fixed:N or fixed-cold:N, with N from 1 to {MAX_PODS}"
+            )
+        },
+    )
 }
 
 /// Go's syntax, or a number of seconds, as in a trace.

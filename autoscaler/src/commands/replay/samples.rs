@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bellows_replay::{Decided, Decisions, Recording, report::figures};
 use serde::Serialize;
 use serde_json::Number;
 
 use super::{
     options::{Candidate, Options},
-    settings::{Changes, POLICY, note_unused},
+    settings::{Changes, MIN_AWAKE, POLICY, note_unused},
     text,
 };
 use crate::commands::files::{name, note, open, print};
@@ -51,7 +51,8 @@ pub(super) fn run(options: &Options, path: &Path, changes: &Changes) -> Result<(
         [Candidate::Policy(policy)] => changes.with([(POLICY, policy.into())]),
         _ => bail!("with --samples, --policy takes one name: knative or adaptive"),
     };
-    let recording = Recording::from_reader(open(path, Recording::MAX_BYTES)?).with_context(|| name(path))?;
+    let mut recording =
+        Recording::from_reader(open(path, Recording::MAX_BYTES)?).with_context(|| name(path))?;
     let resolve =
         |changes: &Changes| recording.inputs().map(|it| changes.resolve(it)).collect::<Result<Vec<_>>>();
     let recorded = resolve(&Changes::default()).with_context(|| name(path))?;
@@ -64,7 +65,12 @@ pub(super) fn run(options: &Options, path: &Path, changes: &Changes) -> Result<(
             "unchanged, this file does not give its live decisions: it was edited, or another release made it",
         );
     }
-    let after = (changed != recorded).then(|| recording.decide(&recorded, &changed));
+    let min_awake = recording.inputs().next().filter(|_| changes.annotations.contains_key(MIN_AWAKE));
+    let min_awake = min_awake.map(|inputs| changes.min_awake(inputs));
+    if let Some(pods) = min_awake {
+        ensure!(recording.set_min_awake(pods), "--set {MIN_AWAKE}: a conformance case has no way to zero");
+    }
+    let after = (changed != recorded || min_awake.is_some()).then(|| recording.decide(&recorded, &changed));
     print(&match options.output {
         Output::Json => {
             let decisions = after.as_ref().unwrap_or(&before).list.iter();

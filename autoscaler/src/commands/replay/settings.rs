@@ -13,6 +13,7 @@ use bellows_replay::Inputs;
 use crate::commands::files::note;
 
 pub(super) const POLICY: &str = "bellows-policy";
+pub(super) const MIN_AWAKE: &str = "bellows-min-awake";
 
 /// What `--set` and `--container-concurrency` change. An empty value removes its key.
 #[derive(Clone, Debug, Default)]
@@ -82,6 +83,12 @@ impl Changes {
         }
     }
 
+    /// `bellows-min-awake`, which is no part of the settings.
+    pub(super) fn min_awake(&self, inputs: &Inputs) -> u32 {
+        let sources = self.apply(inputs).0.sources;
+        sources.iter().find(|it| it.key == MIN_AWAKE).and_then(|it| it.value.parse().ok()).unwrap_or(1)
+    }
+
     /// Also gives the values that are bad by themselves.
     fn apply(&self, inputs: &Inputs) -> (Resolved, Vec<Problem>) {
         let Inputs { mut config, mut annotations, container_concurrency, reachability, plain } =
@@ -116,6 +123,7 @@ impl Changes {
                 others.annotations.remove(key);
                 others.config.remove(key);
                 others.resolve(inputs).ok() == self.resolve(inputs).ok()
+                    && others.min_awake(inputs) == self.min_awake(inputs)
             });
         }
         keys

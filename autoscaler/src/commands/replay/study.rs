@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use bellows_policy::Mode;
 use bellows_replay::{
-    Inputs, Model, Trace, Understood,
+    Inputs, Model, Setup, Trace, Understood,
     report::{Subject, figures},
 };
 
@@ -20,7 +20,7 @@ use crate::commands::terminal::{Output, printable};
 /// A trace, and the workload that it is sent to.
 pub(super) struct Study {
     pub(super) trace: Trace,
-    pub(super) model: Model,
+    pub(super) setup: Setup,
     pub(super) inputs: Inputs,
     pub(super) changes: Changes,
     pub(super) candidates: Vec<Candidate>,
@@ -69,12 +69,14 @@ impl Study {
         if options.output == Output::Json {
             facts.iter().for_each(|fact| note(fact));
         }
-        facts.extend(model_facts(&model, &changes));
+        let mut setup = Setup::new(&trace, &model, &settings);
+        (setup.is_scraped, setup.min_awake) = (options.scrapes, changes.min_awake(&inputs));
+        facts.extend(model_facts(&setup, &changes));
         let heading = facts.iter().map(|fact| printable(fact) + "\n").collect();
         understood.warnings.iter().for_each(|warning| note(warning));
         facts.extend(understood.warnings);
         let subject = Subject { title, facts };
-        Ok(Self { trace, model, inputs, changes, candidates, subject, heading })
+        Ok(Self { trace, setup, inputs, changes, candidates, subject, heading })
     }
 }
 
@@ -102,7 +104,8 @@ fn trace_facts(trace: &Trace, understood: &Understood, has_filter: bool) -> Vec<
     facts
 }
 
-fn model_facts(model: &Model, changes: &Changes) -> Vec<String> {
+fn model_facts(setup: &Setup, changes: &Changes) -> Vec<String> {
+    let model = setup.model;
     let slots = match model.container_concurrency {
         0 => {
             "any number of requests, so only a cold start makes one wait; see --container-concurrency".into()
@@ -112,6 +115,9 @@ fn model_facts(model: &Model, changes: &Changes) -> Vec<String> {
     };
     let mut facts =
         vec![format!("A pod starts in {} and takes {slots}.", figures::span(model.startup.as_secs_f64()))];
+    facts.extend(setup.is_scraped.then(|| "The load is scraped from a sample of the pods.".into()));
+    let (slots, price) = (figures::short(setup.slots(), 2), figures::short(setup.wait_cost(), 2));
+    facts.push(format!("Each second costs 1 for an idle slot, of which a pod has {slots}, and {price} for a request without one."));
     let pairs = Vec::from_iter(changes.pairs().map(|(key, value)| format!("{key}={value}")));
     facts.extend((!pairs.is_empty()).then(|| format!("Settings: {}.", pairs.join(", "))));
     facts

@@ -35,13 +35,16 @@ struct Found<'a> {
 
 pub(super) fn run(options: &Options, study: &Study) -> Result<()> {
     let goal = options.p99_wait.map(|wait| wait.as_secs_f64());
-    let mut sweep = Sweep::new(&study.trace, &study.model, goal);
+    let mut sweep = Sweep::with_setup(&study.trace, study.setup, goal);
     let enough = sweep.enough_pods();
     let runs = options.runs.map_or_else(|| affordable(&study.trace), usize::from);
     for candidate in &study.candidates {
         match *candidate {
             Candidate::Fixed(Some(pods)) => sweep.try_fixed([pods]),
             Candidate::Fixed(None) => sweep.try_fixed((4..=12).map(|eighths| (enough * eighths).div_ceil(8))),
+            Candidate::FixedCold(_) | Candidate::Ideal => {
+                bail!("--sweep has no settings to search for {candidate}")
+            }
             Candidate::Policy(_) | Candidate::Hpa => {
                 let name = candidate.to_string();
                 let changes = changes_for(&study.changes, &name);
@@ -70,7 +73,7 @@ pub(super) fn run(options: &Options, study: &Study) -> Result<()> {
     print(&match options.output {
         Output::Json => {
             let found = shown.iter().map(|&trial| Found {
-                line: Line::new(&trial.policy, &trial.outcome),
+                line: Line::new(&trial.policy, &trial.outcome, None),
                 meets_goal: sweep.meets(trial),
                 chosen: sweep.cheapest() == Some(trial),
                 annotations: annotations(&study.changes, trial),

@@ -23,16 +23,22 @@ pub(super) fn table(rows: &[Vec<String>], is_text: impl Fn(usize) -> bool) -> St
 }
 
 /// Each row has its policy, its outcome, and perhaps its settings.
-pub(super) fn outcomes<'a>(rows: impl Iterator<Item = (&'a str, &'a Outcome, Option<String>)>) -> String {
+pub(super) fn outcomes<'a>(
+    rows: impl Iterator<Item = (&'a str, &'a Outcome, Option<String>)> + Clone,
+) -> String {
+    let ideal = figures::ideal_cost(rows.clone().map(|row| row.1));
     let mut lines =
-        vec![Vec::from_iter(["Policy"].iter().chain(&figures::HEADINGS).map(|it| it.to_uppercase()))];
+        vec![Vec::from_iter(["Policy"].into_iter().chain(figures::headings(ideal)).map(str::to_uppercase))];
+    let columns = lines[0].len();
     for (policy, outcome, settings) in rows {
-        lines.push([policy.to_owned()].into_iter().chain(figures::cells(outcome)).chain(settings).collect());
+        lines.push(
+            [policy.to_owned()].into_iter().chain(figures::row(outcome, ideal)).chain(settings).collect(),
+        );
     }
-    if lines.iter().any(|line| line.len() > lines[0].len()) {
+    if lines.iter().any(|line| line.len() > columns) {
         lines[0].push("SETTINGS".into());
     }
-    table(&lines, |column| column == 0 || column > figures::HEADINGS.len())
+    table(&lines, |column| column == 0 || column >= columns)
 }
 
 /// The p99 wait against pod-seconds, with each policy's best runs as its initial.

@@ -17,7 +17,8 @@ use crate::Trace;
 /// The simpler problem leaves out the waiting that waiting causes, so it is also solved with dearer waiting.
 const MARKUPS: [f64; 8] = [1.0, 2.0, 4.0, 8.0, 16.0, 64.0, 256.0, 4096.0];
 
-pub(super) fn run(trace: &Trace, setup: &Setup) -> Result<Outcome, SimulationError> {
+/// `fixed` is the outcome of the best fixed count, which is a plan too.
+pub(super) fn run(trace: &Trace, setup: &Setup, fixed: Option<Outcome>) -> Result<Outcome, SimulationError> {
     let floor = levels::solve(trace.arrivals(), setup, [setup.wait_cost; 2])?.cost - trace.work();
     let holds = batches::holds(trace, setup);
     let play = |markup: f64| {
@@ -35,5 +36,6 @@ pub(super) fn run(trace: &Trace, setup: &Setup) -> Result<Outcome, SimulationErr
             _ => break,
         }
     }
-    Ok(Outcome { cost_floor: Some(floor.clamp(0.0, best.cost)), ..best })
+    let best = fixed.filter(|fixed| fixed.cost < best.cost).unwrap_or(best);
+    Ok(Outcome { cost_floor: Some(floor.max(0.0)), ..best })
 }

@@ -1,0 +1,78 @@
+//! No absurd counts: at most 2.5 times what the load needs, or 25 pods in a first start.
+
+use std::{fmt::Write, time::Duration};
+
+use bellows_policy::PolicyName::{Adaptive, Knative};
+use bellows_replay::{Layout, Spread, Trace};
+
+use crate::{Pods, run};
+
+/// Runs of requests in each 10 s, as (intervals, requests), that take `millis` each.
+fn counts(runs: &[(u32, u32)], millis: u64, spread: Spread) -> Trace {
+    let mut file = String::from("timestamp,count\n");
+    for (index, count) in runs.iter().flat_map(|&(times, count)| (0..times).map(move |_| count)).enumerate() {
+        let _ = writeln!(file, "{},{count}", index * 10);
+    }
+    let layout = Layout { duration: Some(Duration::from_millis(millis)), spread, ..Layout::default() };
+    Trace::read(file.as_bytes(), &layout).expect("the counts are valid")
+}
+
+#[test]
+fn peak_cost_and_wait_stay_within_their_bounds() {
+    let ramp = [(1, 167), (1, 500), (1, 833), (57, 1000)];
+    let cases = [
+        ("one at a time", counts(&[(60, 50)], 180, Spread::Even), Pods(120, 1), 0, 25, 251.0),
+        ("a load test's ramp", counts(&ramp, 100, Spread::Random), Pods(120, 1), 0, 38, 251.0),
+        ("a warm step", counts(&[(30, 300), (30, 600)], 1000, Spread::Random), Pods(30, 4), 11, 55, 41.0),
+        ("no limit", counts(&[(90, 500)], 1000, Spread::Random), Pods(120, 0), 0, 25, 251.0),
+        ("many are needed", counts(&[(90, 100)], 20_000, Spread::Random), Pods(30, 4), 0, 180, 90.0),
+    ];
+    for (name, trace, pods, initial_pods, most_pods, most_wait) in cases {
+        for is_scraped in [false, true] {
+            let mut setup = pods.setup(&trace);
+            (setup.model.initial_pods, setup.is_scraped) = (initial_pods, is_scraped);
+            let [knative, adaptive] =
+                [Knative, Adaptive].map(|policy| run(&setup, &trace, pods.settings(policy)));
+            let figures =
+                (adaptive.peak_pods, adaptive.pod_seconds / knative.pod_seconds, adaptive.p99_wait_seconds);
+            assert!(
+                figures.0 <= most_pods && figures.1 <= 1.25 && figures.2 <= most_wait,
+                "{name}, scraped {is_scraped}: {figures:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_same_holds_for_other_rates_durations_and_pods() {
+    let mut beyond = Vec::new();
+    for (rate, millis) in [(2, 500), (5, 8000), (30, 50), (30, 3000), (200, 20), (200, 400)] {
+        for pods in
+            [Pods(3, 1), Pods(30, 1), Pods(120, 1), Pods(10, 4), Pods(120, 4), Pods(60, 16), Pods(120, 0)]
+        {
+            let trace = counts(&[(60, rate * 10)], millis, Spread::Random);
+            let needed = (f64::from(rate) * millis as f64 / 1e3 / pods.settings(Adaptive).target()).ceil();
+            let peak = pods.run(&trace, Adaptive).peak_pods;
+            beyond.extend(
+                (peak as f64 > (2.5 * needed).ceil().max(25.0)).then_some((rate, millis, pods, needed, peak)),
+            );
+        }
+    }
+    assert_eq!(beyond, []);
+}
+
+#[test]
+fn a_later_start_buys_for_the_duration_that_it_remembers() {
+    // Two pods' worth, which is served from the start, and the same again after a night without any.
+    let (trace, pods) = (counts(&[(30, 50), (4000, 0), (60, 50)], 180, Spread::Even), Pods(120, 1));
+    let mut setup = pods.setup(&trace);
+    setup.model.initial_pods = 2;
+    let outcome = run(&setup, &trace, pods.settings(Adaptive));
+    assert!(outcome.cold_starts == 1 && outcome.peak_pods <= 5, "{}", outcome.peak_pods);
+}
+
+#[test]
+fn a_batch_of_long_jobs_does_not_wait_for_the_first_to_end() {
+    let outcome = Pods(30, 1).run(&crate::trace((0..200).map(|_| (0.0, 600.0))), Adaptive);
+    assert!(outcome.max_wait_seconds < 600.0 && outcome.peak_pods <= 715, "{outcome:?}");
+}
