@@ -198,7 +198,9 @@ impl Policy {
     }
 
     fn learn(&mut self, now: Time, settings: &Settings, seen: &Observation) {
-        self.meters.observe(now, settings, seen, &mut self.learned);
+        // Traffic that moves over from another revision is no burst.
+        let own = Observation { load: seen.load.filter(|_| self.rollout.is_none()), ..*seen };
+        self.meters.observe(now, settings, &own, &mut self.learned);
         let is_adaptive = settings.policy == PolicyName::Adaptive;
         let is_cold = seen.ready == 0 && seen.load.is_some_and(|load| load.stable > 0.0);
         let may_queue = is_cold || self.rule.panic().is_some_and(|panic| panic.cause.is_some());

@@ -88,6 +88,7 @@ impl Teller<'_> {
         let replicas = snapshot.replicas.unwrap_or(snapshot.pods.ready);
         let unreadable = snapshot.signals.iter().find(|it| it.ready == Truth::False).map(|it| &it.state.name);
         let mut verdict = match (plan.want, steps(plan).last(), &plan.decision) {
+            _ if let Some(verdict) = rollout::verdict(name, snapshot) => verdict,
             (Some(want), ..) if let Some(kept) = snapshot.kept_for_rollout => format!(
                 "{name} keeps {}, not {want}, because its rollout is unfinished and fewer might leave no pod \
                  that works. Finish the rollout or undo it.",

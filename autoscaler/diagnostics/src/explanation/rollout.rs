@@ -6,7 +6,7 @@ use bellows_policy::{
 };
 
 use super::section::Section;
-use crate::{Inheritance, Snapshot, format::moment, wording::pods};
+use crate::{Inheritance, Snapshot, Traffic, format::moment, wording::pods};
 
 impl Inheritance {
     /// The size that it has come to, and why, for an Event.
@@ -24,6 +24,28 @@ impl Inheritance {
                     });
                 format!("it goes on with {} of {}, because {cause}", it.pods, pods(it.wanted))
             }
+        }
+    }
+}
+
+/// Why it has this many pods, while it has no traffic to account for them.
+pub(super) fn verdict(name: &str, snapshot: &Snapshot) -> Option<String> {
+    let rollout = snapshot.inheritance.as_ref()?.rollout.filter(|_| snapshot.mode == Traffic::Idle)?;
+    let (count, ready) = (pods(rollout.pods), snapshot.pods.ready);
+    match rollout.stage {
+        Stage::Reading => {
+            Some(format!("{name} is new, and its Routes are being read for the size that it needs."))
+        }
+        _ if snapshot.plan.as_ref()?.want != Some(rollout.pods) => None,
+        _ if rollout.is_short() => Some(format!(
+            "{name} goes on with {count}, because the {} that its traffic needs could not be had.",
+            rollout.wanted
+        )),
+        Stage::Starting | Stage::Waiting => Some(format!(
+            "{name} wants {count} for its share of the traffic, which it takes once they are ready. It has {ready} so far."
+        )),
+        Stage::Ready | Stage::Routed | Stage::Filling => {
+            Some(format!("{name} keeps {count} for the traffic that is about to come."))
         }
     }
 }

@@ -10,5 +10,6 @@ mod load;
 mod min_awake;
 mod properties;
 mod restart;
+mod rollout;
 mod schedule;
 mod world;

@@ -112,7 +112,10 @@ fn a_new_revision_takes_the_traffic_at_full_size_and_never_leaves_it() {
     for policy in ["knative", "adaptive"] {
         let mut cluster = serving();
         cluster.create(heir().setting("bellows-policy", policy));
-        cluster.explains(NEW, &["Rollout size 6 pods", "100 % of Route web", "its first pod"]);
+        cluster.explains(
+            NEW,
+            &["wants 6 pods for its share", "Rollout size 6 pods", "100 % of Route web", "its first pod"],
+        );
         assert_eq!(initializes(&mut cluster, 20.0), 6);
         let event = cluster.announces(NEW, "SizeInherited", "6 pods");
         assert!(
@@ -120,9 +123,12 @@ fn a_new_revision_takes_the_traffic_at_full_size_and_never_leaves_it() {
             "{event}"
         );
 
+        cluster.explains(NEW, &["keeps 6 pods for the traffic"]);
         cluster.stays(NEW, 6, 3.0);
         shift(&mut cluster, 55.0);
-        assert_eq!(*cluster.replicas_during(NEW, 120.0).start(), 6, "under {policy}");
+        let replicas = cluster.replicas_during(NEW, 120.0);
+        // The adaptive policy meets any step with some pods to spare.
+        assert!(replicas == (6..=6) || (policy == "adaptive" && *replicas.start() == 6), "{replicas:?}");
         assert!(cluster.events(NEW).iter().all(|event| event["reason"] != "PanicStarted"));
         assert!(snapshot(&cluster, NEW).is_some_and(|it| it.inheritance.is_none()));
         stops_reading(&mut cluster);
@@ -261,7 +267,7 @@ fn under_a_quota_it_goes_on_at_once_with_the_pods_that_it_has() {
     assert_eq!(initializes(&mut cluster, 10.0), 4);
     let event = cluster.announces(NEW, "SizeNotReached", "4 of 6 pods");
     assert!(message(&event).ends_with("exceeded quota") && event["type"] == "Warning", "{event}");
-    cluster.explains(NEW, &["shortfall", "exceeded quota"]);
+    cluster.explains(NEW, &["goes on with 4 pods", "shortfall", "exceeded quota"]);
 
     restart(&mut cluster, Fault::Crash);
     cluster.stays(NEW, 4, 20.0);
@@ -482,4 +488,20 @@ fn a_new_revision_starts_with_the_history_of_the_one_that_serves() {
     cluster.run(SOON);
     assert!(remembered_peak(&cluster, NEW).is_some_and(|peak| Some(peak) < remembered_peak(&cluster, OLD)));
     assert_eq!(cluster.sources().route_lists, 0);
+}
+
+#[test]
+fn the_arrival_of_the_traffic_is_not_taken_for_a_burst() {
+    for policy in ["knative", "adaptive"] {
+        let old = generation(OLD, 1).replicas(6).setting("bellows-policy", policy);
+        let mut cluster = serve(cluster(), old, 55.0);
+        cluster.create(heir().setting("bellows-policy", policy));
+        initializes(&mut cluster, 20.0);
+        cluster.run(10.0);
+        shift(&mut cluster, 55.0);
+        cluster.run(2.0 * SOON);
+        cluster.stays(NEW, 6, SOON);
+        let burst = |name| snapshot(&cluster, name)?.learned.recommend(controller(&cluster).1)?.burst;
+        assert!(burst(NEW).is_some_and(|it| it < 1.1), "{:?} after {:?}", burst(NEW), burst(OLD));
+    }
 }
