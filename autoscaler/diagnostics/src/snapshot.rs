@@ -107,6 +107,9 @@ pub struct Snapshot {
     /// Present while a revision with `bellows-rollout: inherit` is being rolled out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inheritance: Option<Inheritance>,
+    /// Whether it is a revision that no traffic can reach any more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_retired: bool,
     /// Stored under a key of its own, since it is rewritten less often.
     #[serde(skip)]
     pub learned: Learned,

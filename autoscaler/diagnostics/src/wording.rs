@@ -29,7 +29,7 @@ fn because(limit: Limit) -> &'static str {
         Limit::Demand => "that is the demand since its last change, without any backlog",
         Limit::Step => "the demand has stepped up",
         Limit::Noise => "the rise in demand may be noise",
-        Limit::Bursts => "that many would have served the recent bursts at the least cost",
+        Limit::Bursts => "that many would have served the recent traffic with the least idling and waiting",
         Limit::Gap => "ready pods cost less than a restart, and so stay",
         Limit::Backlog => "fewer would be slow to clear the backlog",
         Limit::Starting => "the pods on their way are still of use",

@@ -194,7 +194,8 @@ impl Policy {
 
     /// The ready pods that it takes to count as active.
     fn need(&self, now: Time, settings: &Settings) -> u32 {
-        self.lifecycle.need(settings).max(self.rollout().map_or(0, |it| it.need(now)))
+        let need = self.lifecycle.need(settings).max(self.rollout().map_or(0, |it| it.need(now)));
+        if self.lifecycle.initialized || need == 0 { need } else { need.max(self.rule.min_awake(settings)) }
     }
 
     fn learn(&mut self, now: Time, settings: &Settings, seen: &Observation) {
@@ -300,7 +301,9 @@ impl Policy {
         let learned = self.learned.bounds(now, settings);
         let lower = self.floor(now, settings, seen);
         let decided = self.rule.decision().map(|decision| decision.desired);
-        let mut count = Count::new(decided.unwrap_or(seen.replicas));
+        // Pods that were started ahead of their load are there for that reason, and not for lack of data.
+        let is_early = matches!(lower.1, Limit::Bursts | Limit::Schedule) && lower.0 >= seen.replicas;
+        let mut count = Count::new(decided.unwrap_or(if is_early { 0 } else { seen.replicas }));
         let learned_max =
             Bounds::learned_max(settings, learned, lower.0).filter(|_| !self.is_surging(settings));
         // The learned maximum is a guess, and so takes no pods away while the load is unknown.
@@ -333,6 +336,9 @@ impl Policy {
             } else {
                 zero = Some(Zero::stage(now, settings, self.lifecycle, seen));
             }
+        }
+        if matches!(zero, Some(Zero::Starting(_))) && (1..min_awake).contains(&seen.replicas) {
+            (count, zero) = (Count::new(seen.replicas), None);
         }
         if count.value > 0 {
             count.at_least(min_awake, Limit::ActivationScale);

@@ -104,9 +104,9 @@ impl Rule {
         self.restart.is_some_and(|(_, until)| now < until)
     }
 
-    /// The fewest pods while there is any.
+    /// The fewest pods while there is any. A revision that no traffic can reach is excused.
     pub(crate) fn min_awake(&self, settings: &Settings) -> u32 {
-        self.min_awake.unwrap_or(1).min(settings.max_scale.unwrap_or(u32::MAX))
+        self.min_awake.filter(|_| settings.reachable).unwrap_or(1).min(settings.max_scale.unwrap_or(u32::MAX))
     }
 
     pub(crate) fn forget_decision(&mut self) {

@@ -20,9 +20,18 @@ pub fn simulate_all(
 }
 
 impl Setup {
-    /// [`run`](Self::run) for each of `contenders`, with the results in the same order.
+    /// [`run`](Self::run) for each of `contenders`, with the results in the same order. Any run is a plan
+    /// too, so [`Contender::Ideal`] gets the cheapest of them if that beats its own.
     pub fn run_all(&self, trace: &Trace, contenders: &[Contender]) -> Vec<Result<Outcome, SimulationError>> {
-        map(contenders, |contender| self.run(trace, contender))
+        let mut outcomes = map(contenders, |contender| self.run(trace, contender));
+        if let Some(best) = outcomes.iter().flatten().min_by(|a, b| a.cost.total_cmp(&b.cost)).cloned() {
+            for ideal in
+                outcomes.iter_mut().flatten().filter(|it| it.cost_floor.is_some() && it.cost > best.cost)
+            {
+                *ideal = Outcome { cost_floor: ideal.cost_floor, panics: 0, ..best.clone() };
+            }
+        }
+        outcomes
     }
 }
 

@@ -187,6 +187,7 @@ pub(super) fn snapshot(view: View) -> Snapshot {
         sources: sources(view),
         cycle: cycle(view),
         learned: view.learned().cloned().unwrap_or_default(),
+        is_retired: view.spec.settings.as_ref().is_some_and(|settings| !settings.reachable),
         kept_for_rollout: view.kept_for_rollout(),
         gap: signal.samples.gap(now).filter(|_| view.load.is_some_and(|load| load.poor_coverage)),
         flat_gauge: is_gauge_flat(view),

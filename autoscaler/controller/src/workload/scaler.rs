@@ -313,7 +313,7 @@ impl Scaler {
             if lifecycle.activity == Activity::Inactive && observation.replicas > observation.ready.max(1) {
                 (lifecycle.activity, lifecycle.since) = (Activity::Activating, now);
             }
-            let inherited = self.inherited_history.take().map(|it| *it);
+            let inherited = self.inherited_history.take().map(|it| it.inherited());
             Policy::resume(now, settings, &observation, lifecycle, stored_state(seen))
                 .knowing(now, stored_history(seen).cloned().or(inherited).unwrap_or_default())
         });

@@ -25,7 +25,15 @@ pub(super) fn adaptive(snapshot: &Snapshot) -> Section {
     match estimate.service_time {
         Some(seconds) => section.add("one request", format!("takes {}s", figure(seconds))),
         None if snapshot.metric == ScalingMetric::Rps => {}
-        None => section.add("one request", "takes an unknown time, so the demand is a guess"),
+        None => {
+            section.add("one request", "takes an unknown time: too few have finished, or nothing counts them")
+        }
+    }
+    if estimate.backlog > 0.0 && snapshot.pods.ready == 0 {
+        section.add(
+            "caution",
+            "until a pod has run a request, it asks for at most 25 pods, or 2.2 times its past peak",
+        );
     }
     let is_measured = snapshot.learned.startup().is_some();
     let origin = if is_measured { "as measured" } else { "assumed until a pod is seen to start" };
@@ -40,7 +48,10 @@ fn annotation<'a>(snapshot: &'a Snapshot, name: &str) -> Option<&'a str> {
 /// The load that has come at regular times, the soonest first.
 pub(super) fn expected(snapshot: &Snapshot, now: Time) -> Section {
     let mut section = Section::new("Expected load");
-    if annotation(snapshot, "bellows-policy") != Some("adaptive") || snapshot.plan.is_none() {
+    if annotation(snapshot, "bellows-policy") != Some("adaptive")
+        || snapshot.plan.is_none()
+        || snapshot.is_retired
+    {
         return section;
     }
     let mut expected = Vec::from_iter(snapshot.learned.expected(now));

@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use super::{demand::Demand, parameters::Parameters, state::Adaptive};
+use super::{
+    demand::Demand,
+    parameters::{BACKLOG_FACTOR, FIRST_START_PODS, Parameters},
+    state::Adaptive,
+};
 use crate::{
     Estimate, Learned, Limit, Load, Observation, PolicyName, Settings, Time,
     decision::{Count, pods},
@@ -12,13 +16,6 @@ use crate::{
 const NOISE_STANDARD_ERRORS: f64 = 2.5;
 /// There are slots for this many standard deviations above the level. A small load needs more than a target leaves.
 const NOISE_DEVIATIONS: f64 = 1.75;
-/// The most pods that are bought before any has run a request.
-const FIRST_START_PODS: u32 = 25;
-/// A backlog gets at most this many times the pods that the demand needs. That clears a start-up's backlog
-/// in less than another start-up.
-const BACKLOG_FACTOR: f64 = 2.2;
-/// A rise takes in at least this many seconds more than a start-up.
-const RISE_SECONDS: f64 = 10.0;
 /// Pods on their way are called off this long after the demand for them. They have yet to cost the
 /// start-up that makes a ready pod worth keeping.
 const CANCEL_STARTING_AFTER: Duration = Duration::from_secs(4);
@@ -35,8 +32,8 @@ pub(crate) struct Advice {
     lasting: u32,
     /// As many of those as there are requests for, and so are worth keeping across a gap.
     earned: u32,
-    /// Whether the length of a request, and with it the demand, is still a guess.
-    is_guess: bool,
+    /// Whether no pod has run a request yet, so that the demand rests on an assumption.
+    is_blind: bool,
     gap: Option<(u32, Time)>,
     /// The pods that are kept for bursts, and those that leave room for noise.
     bursts: u32,
@@ -72,7 +69,7 @@ impl Adaptive {
             let level = (level * 1e6).round().max(1.0) / 1e6;
             (level, trend.noise(level), trend.error(&demand))
         };
-        let most = if demand.is_blind() { FIRST_START_PODS } else { u32::MAX };
+        let most = if demand.is_blind() { self.blind_pods } else { u32::MAX };
         let for_load = |load: f64| pods(load / settings.target()).min(most);
         // Doubt may use up half of the room that the target leaves.
         let doubt = (NOISE_STANDARD_ERRORS * error).min(level * (1.0 - settings.utilization) / 2.0);
@@ -80,8 +77,9 @@ impl Adaptive {
         let lasting = self.lasting.max(for_noise).min(for_load(level)).max(for_load(level - doubt));
 
         let held = |time| self.recent.highest(now, time).filter(|_| settings.reachable);
-        // No pod goes while requests wait for one, if there are requests enough to fill it.
-        let of_use = if demand.backlog > 0.0 { seen.replicas.min(for_load(demand.in_flight)) } else { 0 };
+        // No pod goes while requests wait for one or the demand is a guess, if there are requests enough to fill it.
+        let is_waiting = demand.backlog > 0.0 || demand.is_guess();
+        let of_use = if is_waiting { seen.replicas.min(for_load(demand.in_flight)) } else { 0 };
         let awaited = match held(CANCEL_STARTING_AFTER) {
             _ if seen.replicas <= seen.ready => 0,
             _ if demand.is_guess() && load.stable > 0.0 => seen.replicas,
@@ -91,7 +89,7 @@ impl Adaptive {
         let backlog = match settings.container_concurrency {
             // Without a limit, the first pod to turn ready takes all that waits.
             None => 0,
-            Some(_) if demand.is_blind() => for_load(demand.in_flight),
+            Some(_) if demand.is_blind() && demand.remembered.is_none() => for_load(demand.in_flight),
             Some(_) => backlog_pods(&demand, level.max(demand.load), settings, seen, &parameters)
                 .min(for_load(ceiling.min(demand.in_flight))),
         };
@@ -99,17 +97,17 @@ impl Adaptive {
             estimate: Estimate {
                 demand: level,
                 backlog: demand.backlog,
-                service_time: demand.service_time(),
+                service_time: if demand.is_blind() { demand.remembered } else { demand.proven_time() },
                 startup: parameters.startup,
                 stepped,
             },
             level: for_load(level),
             lasting,
-            earned: match demand.is_guess() {
+            earned: match demand.is_guess() && demand.remembered.is_none() {
                 true => seen.replicas.min(FIRST_START_PODS).min(for_load(load.stable.max(demand.in_flight))),
                 false => lasting.min(for_load(demand.in_flight)),
             },
-            is_guess: demand.is_guess(),
+            is_blind: demand.is_blind(),
             bursts: if settings.reachable {
                 self.reserve.pods().max(self.crowding.pods(&parameters))
             } else {
@@ -131,15 +129,21 @@ impl Adaptive {
         startup: Duration,
         learned: &mut Learned,
     ) {
+        let parameters = Parameters::new(settings, startup);
         self.lasting = advice.lasting;
         // A revision that is on its way out has no traffic to learn from.
         if settings.policy == PolicyName::Adaptive && settings.reachable {
-            let rise = self.rises.follow(now, advice.needed(), (startup.as_secs_f64() + RISE_SECONDS) as u32);
+            let rise = self.rises.follow(now, advice.needed(), &parameters);
             rise.into_iter().for_each(|rise| learned.note_rise(rise));
-            learned.note_reserve(advice.bursts);
+            if learned.note_demand(advice.needed()) {
+                self.reserve.remember(learned.reserve(), &parameters);
+            } else {
+                learned.note_reserve(advice.bursts);
+            }
+            learned.fit(settings);
         }
         if advice.earned > 0 {
-            self.recent.record(now, advice.earned, Parameters::new(settings, startup).gap());
+            self.recent.record(now, advice.earned, parameters.gap());
         }
     }
 }
@@ -170,9 +174,9 @@ fn backlog_pods(
 }
 
 impl Advice {
-    /// The pods that the demand is known to need, without any for a backlog or a guess.
+    /// The pods that the demand is known to need, without any for a backlog or on an assumption.
     pub(crate) fn needed(&self) -> u32 {
-        if self.is_guess { self.lasting.min(1) } else { self.lasting }
+        if self.is_blind { self.lasting.min(1) } else { self.lasting }
     }
 
     /// Takes `count` from what the stable average asks for to what the demand does, but not below `floor`.

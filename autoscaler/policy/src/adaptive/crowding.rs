@@ -101,8 +101,9 @@ impl Crowding {
         if pace.time <= roomy.time * margin {
             // A clear gain counts at once, but neither noise nor a creep upwards may pass for the usual time.
             let weight = if pace.time * SLOWER < roomy.time { 0.75 } else { 0.02 };
-            let pods =
-                if is_same_rate(pace.rate, roomy.rate) { roomy.pods.max(pace.pods) } else { pace.pods };
+            // A queue may take a while to build up, so only a whole stretch shows that fewer pods are enough.
+            let is_shown = stretch.seconds >= SECONDS || !is_same_rate(pace.rate, roomy.rate);
+            let pods = if is_shown { pace.pods } else { roomy.pods.max(pace.pods) };
             *roomy = Pace { pods, time: roomy.time + (pace.time - roomy.time) * weight, ..pace };
             self.unexplained = 0;
             return;

@@ -3,6 +3,9 @@
 //! Requests in flight are those being served and those waiting for a slot. Only the first kind says
 //! how many pods the traffic needs. By Little's law that is the arrival rate times the time that one
 //! request takes, whether or not the pods keep up.
+//!
+//! That time comes from the last minute or so. A cold start, or a backlog that contradicts it, throws it
+//! into doubt. The demand is then a guess from what this backlog alone has shown, until enough has finished.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +19,47 @@ const FEWEST_FINISHED: f64 = 3.0;
 /// It is trusted once this many have finished, and this many times those that are running.
 const TRUSTED_AFTER: f64 = 20.0;
 const TURNOVERS: f64 = 2.0;
-/// The seconds that a request is taken to last until a pod has run one.
+/// It is no longer trusted if the requests of a backlog take this many times as long.
+const CONTRADICTION: f64 = 3.0;
+/// The seconds that a request is taken to last if none has ever shown it.
 const ASSUMED_SERVICE_TIME: f64 = 5.0;
+
+/// What pods have done in some stretch of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Work {
+    /// The seconds that slots were busy.
+    busy: f64,
+    /// The requests that came, and those that finished.
+    counted: f64,
+    finished: f64,
+}
+
+impl Work {
+    fn plus(self, more: Self, kept: f64) -> Self {
+        Self {
+            busy: self.busy * kept + more.busy,
+            counted: self.counted * kept + more.counted,
+            finished: self.finished * kept + more.finished,
+        }
+    }
+
+    /// The least that the service time can be: as if the `running` requests had just finished.
+    fn least_time(self, running: f64) -> f64 {
+        self.busy / (self.finished.max(0.0) + running).max(1.0)
+    }
+}
+
+/// The time since the present or last backlog began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Episode {
+    /// No request has waited for longer than this.
+    seconds: f64,
+    /// The most requests that have waited at once.
+    peak: f64,
+    work: Work,
+}
 
 /// One second, taken apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,70 +73,59 @@ pub(super) struct Demand {
     pub(super) arrivals: f64,
     /// The load as it was measured.
     pub(super) in_flight: f64,
-    /// Fading sums of the seconds that slots were busy, and of the requests that came and finished.
-    busy: f64,
-    counted: f64,
-    finished: f64,
+    /// The service time when it was last trusted.
+    pub(super) remembered: Option<f64>,
+    /// What gives the service time. It fades while that is trusted.
+    recent: Work,
+    proven: bool,
+    episode: Episode,
     /// For this many more seconds, requests that had to wait still swell those in flight.
     delayed_for: f64,
-    /// How long the present or last backlog has lasted, which no request has waited longer than.
-    queued_for: f64,
-    /// The requests that have come in that time.
-    queued: f64,
     /// The ready pods' slots in this second and the one before.
     slots: [f64; 2],
     /// Whether a pod has had requests for a whole second since there last was none.
     has_served: bool,
-    /// Whether enough requests have finished for the service time to be trusted.
-    proven: bool,
 }
 
 impl Demand {
     /// How long one request keeps its slot, in seconds. Unknown where nothing counts requests.
     pub(super) fn service_time(&self) -> Option<f64> {
-        let is_known = self.finished >= FEWEST_FINISHED && self.counted >= FEWEST_FINISHED && self.busy > 0.0;
-        is_known.then(|| self.busy / self.finished)
+        let Work { busy, counted, finished } = self.recent;
+        (finished >= FEWEST_FINISHED && counted >= FEWEST_FINISHED && busy > 0.0).then(|| busy / finished)
     }
 
-    /// The service time, once it can be trusted.
+    /// The service time, if it is trusted.
     pub(super) fn proven_time(&self) -> Option<f64> {
         self.service_time().filter(|_| self.proven)
     }
 
-    /// Whether counted requests have had to wait before their length was known, as in a first start.
+    /// Whether counted requests have had to wait while their length was in doubt.
     pub(super) fn is_guess(&self) -> bool {
-        !self.proven && self.queued > 0.0
+        !self.proven && self.episode.work.counted > 0.0
     }
 
-    /// Whether no pod has run a request yet, so that nothing at all is known of their length.
+    /// Whether no pod has run one of those yet.
     pub(super) fn is_blind(&self) -> bool {
         self.is_guess() && !self.has_served
     }
 
-    /// The least that the service time can be: as if all the requests that are running had just finished.
-    fn least_time(&self) -> f64 {
-        self.busy / (self.finished.max(0.0) + self.in_flight - self.backlog).max(1.0)
+    fn running(&self) -> f64 {
+        self.in_flight - self.backlog
     }
 
-    /// The service time to buy pods on, which is the least one while it is a guess.
+    /// The service time to buy pods on. For a guess that is the least that it can be.
     pub(super) fn cautious_time(&self) -> Option<f64> {
         match self.is_guess() {
-            true if self.is_blind() => Some(ASSUMED_SERVICE_TIME),
-            true => Some(self.least_time()),
+            true if self.is_blind() => Some(self.remembered.unwrap_or(ASSUMED_SERVICE_TIME)),
+            true => Some(self.recent.least_time(self.running())),
             false => self.service_time(),
         }
     }
 
     /// The share of `load` that is certain. While few requests have finished, the running ones inflate it.
     pub(super) fn certain_share(&self) -> f64 {
-        let time = self.cautious_time().filter(|_| self.finished < REQUESTS_REMEMBERED);
-        time.map_or(1.0, |time| (self.least_time() / time).min(1.0))
-    }
-
-    /// Starts from a service time that was measured earlier. A few requests are enough to correct it.
-    pub(super) fn remembering(self, service_time: f64) -> Self {
-        let requests = 2.0 * FEWEST_FINISHED;
-        Self { busy: service_time * requests, counted: requests, finished: requests, proven: true, ..self }
+        let time = self.proven_time().filter(|_| self.recent.finished < REQUESTS_REMEMBERED);
+        time.map_or(1.0, |time| self.recent.least_time(self.running()) / time)
     }
 
     /// Whether requests wait, or some that have waited may still be running.
@@ -115,72 +146,97 @@ impl Demand {
         let slots = match settings.container_concurrency {
             Some(limit) => f64::from(ready) * f64::from(limit),
             None if ready == 0 => 0.0,
-            None => f64::INFINITY,
+            None => u32::MAX.into(),
         };
-        let (busy, growth) = (in_flight.min(slots), in_flight - self.in_flight);
         let mut next = Self {
-            load: in_flight,
-            backlog: in_flight - busy,
+            backlog: (in_flight - slots).max(0.0),
             arrivals,
             in_flight,
             delayed_for: (self.delayed_for - 1.0).max(0.0),
+            slots: [slots, self.slots[0]],
             ..*self
         };
-        let was_busy = self.in_flight - self.backlog;
-        // A sample may be older than the newest pods, so under a backlog only the slots from before are certain.
-        let certain = if self.backlog > 0.0 { self.slots[0].min(self.slots[1]) } else { f64::INFINITY };
-        let served = busy.midpoint(was_busy).min(certain);
-        next.slots = [slots.min(f64::MAX), self.slots[0]];
-        next.has_served = ready > 0 && (served > 0.0 || self.backlog == 0.0);
-        if next.has_served {
-            let kept = 1.0 - (arrivals / REQUESTS_REMEMBERED).min(1.0 / SECONDS_REMEMBERED);
-            next.busy = self.busy * kept + served;
-            // Concurrency is a mean over its second, so its growth spans the halves of two seconds.
-            let finished = arrivals.midpoint(self.arrivals) - growth;
-            // Noise can make that negative, but far more than has come can only follow a sample that read low.
-            next.finished = self.finished * kept + finished.max(-served);
-            next.counted = self.counted * kept;
-        }
-        next.counted += arrivals;
-        (next.queued_for, next.queued) = self.backlog_so_far(&next);
-        let is_enough = next.finished >= TRUSTED_AFTER.max(TURNOVERS * busy);
-        next.proven = next.service_time().is_some() && (self.proven || is_enough);
-
+        let work = self.work_until(&next);
+        next.has_served = ready > 0 && (work.busy > 0.0 || self.backlog == 0.0);
+        let work = if next.has_served { work } else { Work { counted: arrivals, ..Work::default() } };
+        next.episode = self.episode_until(&next, work);
+        next.weigh(work);
+        next.load = in_flight;
         // Where nothing counts the requests, as with a plain gauge, all load is demand.
-        let Some(time) = next.cautious_time().filter(|_| next.queued > 0.0) else { return next };
-        if next.backlog > 0.0 {
-            // The last of many requests takes longer than the mean.
-            next.delayed_for = 1.0 + time * (in_flight / self.load.max(1.0)).ln_1p().max(1.0);
-        }
-        let settling = approach(self.load, arrivals, time, 1.0);
-        if next.is_guess() {
-            let lately = if self.is_blind() { 0.0 } else { settling };
-            next.load = in_flight.min(lately.max(next.queued / next.queued_for * time));
-            next.delayed_for = next.delayed_for.max(1.0 + time);
-        } else if next.delayed_for > 0.0 {
-            // Growth that no counted arrival explains is taken at face value.
-            let unexplained = (growth - arrivals - self.arrivals).max(0.0);
-            // A short wait cannot account for many long requests, whatever the mean suggests.
-            let still_running = in_flight * (-next.queued_for / time).exp();
-            next.load = in_flight.min((settling + unexplained).max(still_running));
+        if let Some(time) = next.cautious_time().filter(|_| next.episode.work.counted > 0.0) {
+            if next.backlog > 0.0 || (next.is_guess() && arrivals > 0.0) {
+                // The last of many requests takes longer than the mean.
+                next.delayed_for = 1.0 + time * (in_flight / self.load.max(1.0)).ln_1p().max(1.0);
+            }
+            if next.is_delayed() {
+                next.load = in_flight.min(self.load_without_waiting(&next, time));
+            }
         }
         next
     }
 
-    /// How long the present or last backlog has lasted by the second `next`, and the requests that it has had.
-    fn backlog_so_far(&self, next: &Self) -> (f64, f64) {
-        let arrivals = next.arrivals + self.arrivals;
+    fn work_until(&self, next: &Self) -> Work {
+        // A sample may be older than the newest pods, so under a backlog only the slots from before are certain.
+        let certain = if self.backlog > 0.0 { self.slots[0].min(self.slots[1]) } else { f64::INFINITY };
+        let busy = next.running().midpoint(self.running()).min(certain);
+        // Concurrency is a mean over its second, so its growth spans the halves of two seconds.
+        let finished = next.arrivals.midpoint(self.arrivals) - (next.in_flight - self.in_flight);
+        // Noise can make that negative, but far more than has come can only follow a sample that read low.
+        Work { busy, counted: next.arrivals, finished: finished.max(-busy) }
+    }
+
+    fn episode_until(&self, next: &Self, work: Work) -> Episode {
+        let Episode { seconds, peak, .. } = self.episode;
         // As a long backlog ends, pods go that are still full, and it seems to be back.
-        let was_long = self.service_time().is_some_and(|time| self.queued_for > TURNOVERS * time);
-        let is_back = next.backlog > 0.0 && self.delayed_for > 0.0 && was_long;
-        if self.backlog > 0.0 || is_back || (self.is_guess() && arrivals > 0.0) {
-            let queued = self.queued + next.arrivals;
-            // Those in flight have come too, whether or not they were counted.
-            (self.queued_for + 1.0, if queued > 0.0 { queued.max(next.backlog) } else { 0.0 })
+        let was_long = self.service_time().is_some_and(|time| seconds > TURNOVERS * time);
+        let is_back = next.backlog > 0.0 && self.delayed_for > 0.0 && was_long && next.has_served;
+        if self.backlog > 0.0 || is_back || (self.is_guess() && next.is_delayed() && next.in_flight > 0.0) {
+            Episode {
+                seconds: seconds + 1.0,
+                peak: peak.max(next.backlog),
+                work: self.episode.work.plus(work, 1.0),
+            }
         } else if next.backlog > 0.0 {
-            (1.0, next.arrivals.max(self.arrivals))
+            let work = Work { counted: next.arrivals.max(self.arrivals), ..work };
+            Episode { seconds: 1.0, peak: next.backlog, work }
+        } else if self.proven {
+            self.episode
         } else {
-            (self.queued_for, if self.proven { self.queued } else { 0.0 })
+            Episode::default()
+        }
+    }
+
+    /// Adds a second's `work` to the service time, and decides whether that is to be trusted.
+    fn weigh(&mut self, work: Work) {
+        let fading = (self.arrivals / REQUESTS_REMEMBERED).min(1.0 / SECONDS_REMEMBERED);
+        self.recent = self.recent.plus(work, if self.proven { 1.0 - fading } else { 1.0 });
+        let least = self.episode.work.least_time(self.running());
+        let is_contradicted = self.service_time().is_some_and(|time| least > CONTRADICTION * time);
+        if self.backlog > 0.0 && (!self.has_served || is_contradicted) {
+            (self.recent, self.proven) = (self.episode.work, false);
+        }
+        let is_enough = self.recent.finished >= TRUSTED_AFTER.max(TURNOVERS * self.running());
+        self.proven = self.service_time().is_some() && (self.proven || is_enough);
+        self.remembered = self.proven_time().or(self.remembered);
+    }
+
+    /// The load of the second `next`, if each request took `time` and none had waited.
+    fn load_without_waiting(&self, next: &Self, time: f64) -> f64 {
+        let Episode { seconds, peak, work } = next.episode;
+        let settling = approach(self.load, next.arrivals, time, 1.0);
+        if next.is_blind() {
+            settling
+        } else if next.is_guess() {
+            let lately = if self.is_blind() { 0.0 } else { settling };
+            // Those that wait have come, whether or not they were counted.
+            let steady = work.counted.max(next.backlog) / seconds * time;
+            // Waiting cannot have added more requests than have waited at once.
+            lately.max(steady).max(next.in_flight - peak)
+        } else {
+            // Growth that no counted arrival explains is taken at face value.
+            let unexplained = (next.in_flight - self.in_flight - next.arrivals - self.arrivals).max(0.0);
+            // A short wait cannot account for many long requests, whatever the mean suggests.
+            (settling + unexplained).max(next.in_flight * (-seconds / time).exp())
         }
     }
 }

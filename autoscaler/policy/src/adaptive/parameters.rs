@@ -4,6 +4,11 @@ use std::time::Duration;
 
 use crate::Settings;
 
+/// The most pods that are bought before any has run a request, unless the history has needed more.
+pub(super) const FIRST_START_PODS: u32 = 25;
+/// A backlog gets at most this many times the pods that the demand needs. That clears a start-up's backlog
+/// in less than another start-up.
+pub(super) const BACKLOG_FACTOR: f64 = 2.2;
 /// The reserve looks back ten minutes, or ten start-ups if that is longer.
 const MEMORY_SECONDS: f64 = 600.0;
 const MEMORY_STARTUPS: f64 = 10.0;

@@ -51,14 +51,18 @@ impl Reserve {
     }
 
     /// Starts from an earlier reserve of `pods`, which fades unless bursts bear it out.
-    pub(super) fn remembering(mut self, pods: u32, parameters: &Parameters) -> Self {
+    pub(super) fn remember(&mut self, pods: u32, parameters: &Parameters) {
+        if pods <= self.pods() {
+            return;
+        }
+        (self.rungs, self.seconds) = (Vec::new(), 0.0);
         let slots = parameters.slots as f32;
         self.extend_to(pods as f32, slots);
         self.rungs.last_mut().into_iter().for_each(|top| top.pods = pods);
         for rung in &mut self.rungs {
             rung.cost = ((pods - rung.pods) as f32 * slots * parameters.memory as f32).min(f32::MAX);
         }
-        Self { chosen: self.rungs.len().saturating_sub(1), ..self }
+        self.chosen = self.rungs.len().saturating_sub(1);
     }
 
     /// Adds a second in which `following` pods were wanted for the demand alone, and `expected` were ready for it.
@@ -68,7 +72,7 @@ impl Reserve {
         self.extend_to((load / slots).max(following as f32), slots);
         let delay = parameters.startup + REACTION_SECONDS;
         let ready = self.ready(following, delay as u32).max(expected);
-        let service_time = demand.service_time().unwrap_or(1.0) as f32;
+        let service_time = demand.cautious_time().unwrap_or(1.0).max(1e-3) as f32;
         let (kept, wait_cost) = (1.0 - 1.0 / parameters.memory as f32, parameters.wait_cost as f32);
         self.seconds = self.seconds * kept + 1.0;
         for rung in &mut self.rungs {

@@ -5,7 +5,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    crowding::Crowding, demand::Demand, parameters::Parameters, reserve::Reserve, rises::Rises, trend::Trend,
+    crowding::Crowding,
+    demand::Demand,
+    parameters::{BACKLOG_FACTOR, FIRST_START_PODS, Parameters},
+    reserve::Reserve,
+    rises::Rises,
+    trend::Trend,
 };
 use crate::{Learned, Observation, Sample, ScalingMetric, Settings, Time, decision::pods, delay::Delay};
 
@@ -31,6 +36,8 @@ pub(crate) struct Adaptive {
     pub(super) rises: Rises,
     /// The pods that are there for load that was expected.
     expected: u32,
+    /// The most pods that are bought before one has run a request, since a remembered service time may be stale.
+    pub(super) blind_pods: u32,
     /// The last second that a backlog may have swollen.
     delayed: u32,
     /// The pods for the lasting load at the last decision, and at those before it.
@@ -53,7 +60,11 @@ impl Adaptive {
         let parameters = Parameters::new(settings, startup);
         let unit = Some((settings.metric, settings.total));
         if self.unit != unit {
-            *self = Self { next: sample.map_or(now.second(), |sample| sample.second), ..Self::default() };
+            *self = Self {
+                next: sample.map_or(now.second(), |sample| sample.second),
+                blind_pods: FIRST_START_PODS,
+                ..Self::default()
+            };
             match seen.load.zip(sample) {
                 _ if seen.ready == 0 => {}
                 Some((load, sample)) => {
@@ -67,8 +78,13 @@ impl Adaptive {
                 None => return,
             }
             self.unit = unit;
-            self.demand = learned.service_time().map_or(self.demand, |time| self.demand.remembering(time));
-            self.reserve = std::mem::take(&mut self.reserve).remembering(learned.reserve(), &parameters);
+            self.demand.remembered = learned.service_time();
+            learned.fit(settings);
+            self.reserve.remember(learned.reserve(), &parameters);
+        }
+        if seen.ready == 0 {
+            let most = self.demand.remembered.map_or(0.0, |_| learned.most_pods() * BACKLOG_FACTOR);
+            self.blind_pods = pods(most).max(FIRST_START_PODS);
         }
         self.expected = learned.due(now, settings).map_or(0, |it| it.pods.min(seen.ready));
 
@@ -115,17 +131,21 @@ impl Adaptive {
         if settings.metric == ScalingMetric::Concurrency {
             self.crowding.add(sample, ready);
         }
+        self.rises.count(sample.rps);
         if self.demand.is_delayed() {
             self.delayed = self.next;
         }
-        if !self.demand.is_guess() {
+        let mut explained = self.crowding.explained(self.demand);
+        if explained.is_blind() {
+            explained.load = explained.load.min(f64::from(self.blind_pods) * settings.target());
+        }
+        // In a first start there is no telling what more pods would have saved, unless one is plainly enough.
+        if !explained.is_guess()
+            || explained.remembered.is_some()
+            || explained.in_flight <= parameters.slots.max(2.0)
+        {
             let following = self.recent.highest(Time::from_second(self.next), parameters.gap());
-            self.reserve.add(
-                &self.crowding.explained(self.demand),
-                following.map_or(0, |(count, _)| count),
-                self.expected,
-                parameters,
-            );
+            self.reserve.add(&explained, following.map_or(0, |(count, _)| count), self.expected, parameters);
         }
         self.next = self.next.saturating_add(1);
     }

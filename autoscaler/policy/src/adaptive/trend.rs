@@ -93,7 +93,7 @@ impl Trend {
     }
 
     pub(super) fn after(mut self, demand: &Demand, window: f64) -> Self {
-        if demand.is_guess() {
+        if demand.is_guess() && !demand.is_blind() {
             // Each guess replaces the one before.
             return Self { age: 1.0, slow: (demand.load, 1.0), ..Self::at(demand.load, demand.arrivals) };
         }
@@ -124,12 +124,14 @@ impl Trend {
     /// The load to provide for. After a rise the load takes about three service times to settle, and
     /// until then this is where the arrivals are taking it.
     pub(super) fn level(&self, demand: &Demand) -> f64 {
-        let rising =
-            demand.proven_time().filter(|time| self.rose_within((3.0 * time + 2.0).min(LONGEST_RISE)));
+        let time = demand.proven_time().or(demand.remembered.filter(|_| demand.is_blind()));
+        let rising = time.filter(|time| self.rose_within((3.0 * time + 2.0).min(LONGEST_RISE)));
         // If the latest second falls short by more than noise, it was a batch and is over.
         let rate = self.arrivals.value.min(demand.arrivals + 2.0 * demand.arrivals.sqrt());
         let ahead = rising.map(|time| approach(demand.load, rate, time, FORESIGHT * self.age));
-        self.load.value.max(ahead.unwrap_or(0.0))
+        // At first it may be a batch, so only the requests that are there by the end of the second count.
+        let most = if self.age <= 2.0 { demand.load + demand.arrivals / 2.0 } else { f64::INFINITY };
+        self.load.value.max(ahead.unwrap_or(0.0).min(most))
     }
 
     /// How much higher a ramp will have taken the load in `seconds`, up to as much again.

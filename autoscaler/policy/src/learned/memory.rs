@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    patterns::{Expected, Patterns, Rise},
+    patterns::{Expected, Rise},
+    traffic::Traffic,
     week::{self, Week, differ},
 };
 use crate::{PolicyName, Settings, Time, decision::pods};
@@ -19,8 +20,6 @@ pub(super) const LONGEST_STARTUP: Duration = Duration::from_secs(1800);
 
 /// The start-up time until one has been measured.
 pub(super) const ASSUMED_STARTUP: Duration = Duration::from_secs(10);
-/// The service time is saved again when it has changed by this factor.
-const SERVICE_TIME_CHANGE: f32 = 1.5;
 
 /// The long memory of one workload. It outlives restarts, and is empty until there has been load.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,19 +36,6 @@ pub struct Learned {
     /// Shared likewise.
     #[serde(skip_serializing_if = "Option::is_none")]
     traffic: Option<Arc<Traffic>>,
-}
-
-/// What the adaptive policy carries over a restart, and to the next revision.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Traffic {
-    /// The seconds that one request takes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    service_time: Option<f32>,
-    /// The pods that are kept for bursts.
-    reserve: u32,
-    #[serde(flatten)]
-    patterns: Patterns,
 }
 
 /// The largest factor by which the load has grown within one start-up time, and when.
@@ -135,51 +121,19 @@ impl Learned {
         self
     }
 
-    /// The next load of each pattern that the adaptive policy has found, for as long as that lasts.
-    pub fn expected(&self, now: Time) -> impl Iterator<Item = Expected> {
-        let startup = self.startup().unwrap_or(ASSUMED_STARTUP);
-        self.traffic.iter().flat_map(move |traffic| traffic.patterns.expected(now, startup))
+    /// What a new revision takes over. It may get only a part of the traffic, so it starts no pods on this
+    /// until its own demand has reached half of the present one.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn inherited(mut self) -> Self {
+        let count = self.week.as_ref().map_or(0, |week| week.count());
+        self.traffic.iter_mut().for_each(|it| Arc::make_mut(it).dormant_below = count.div_ceil(2).max(1));
+        self
     }
 
-    /// Those of them that pods are started for.
-    fn awaited(&self, now: Time, settings: &Settings) -> impl Iterator<Item = Expected> {
-        self.expected(now).filter(|_| settings.policy == PolicyName::Adaptive && settings.reachable)
-    }
-
-    /// The largest load that pods are kept for at `now`.
-    pub(crate) fn due(&self, now: Time, settings: &Settings) -> Option<Expected> {
-        self.awaited(now, settings).filter(|it| it.from <= now).max_by_key(|it| it.pods)
-    }
-
-    pub(crate) fn service_time(&self) -> Option<f64> {
-        self.traffic.as_ref()?.service_time.map(f64::from).filter(|time| time.is_finite() && *time > 0.0)
-    }
-
-    pub(crate) fn reserve(&self) -> u32 {
-        self.traffic.as_ref().map_or(0, |traffic| traffic.reserve)
-    }
-
-    fn traffic_mut(&mut self) -> &mut Traffic {
-        Arc::make_mut(self.traffic.get_or_insert_default())
-    }
-
-    /// Like the next one, this ignores small changes, so that steady load saves nothing.
-    pub(crate) fn note_service_time(&mut self, seconds: f64) {
-        let (new, old) = (seconds.min(f32::MAX.into()) as f32, self.service_time().unwrap_or(0.0) as f32);
-        if new.max(old) > new.min(old) * SERVICE_TIME_CHANGE {
-            self.traffic_mut().service_time = Some(new);
-        }
-    }
-
-    pub(crate) fn note_reserve(&mut self, pods: u32) {
-        let old = self.reserve();
-        if pods.abs_diff(old) > old.min(pods).div_ceil(5) {
-            self.traffic_mut().reserve = pods;
-        }
-    }
-
-    pub(crate) fn note_rise(&mut self, rise: Rise) {
-        self.traffic_mut().patterns.add(rise);
+    /// The most pods that the load has needed in any hour.
+    pub(crate) fn most_pods(&self) -> f64 {
+        self.week.as_ref().map_or(0.0, |week| week.highest())
     }
 
     /// Notes the pods that the load needs, and those that a `surge` has been given, if there is one.
@@ -200,5 +154,74 @@ impl Learned {
         let has_bounds = settings.learned_bounds && settings.reachable && !self.is_empty();
         let patterns = self.awaited(now, settings).map(|it| if it.from > now { it.from } else { it.until });
         patterns.chain(has_bounds.then(|| week::next_hour(now))).min()
+    }
+}
+
+/// The part that only the adaptive policy uses.
+impl Learned {
+    /// The next load of each pattern that the adaptive policy has found, for as long as that lasts.
+    pub fn expected(&self, now: Time) -> impl Iterator<Item = Expected> {
+        let startup = self.startup().unwrap_or(ASSUMED_STARTUP);
+        self.active().into_iter().flat_map(move |traffic| traffic.patterns.expected(now, startup))
+    }
+
+    /// Those of them that pods are started for.
+    fn awaited(&self, now: Time, settings: &Settings) -> impl Iterator<Item = Expected> {
+        self.expected(now).filter(|_| settings.policy == PolicyName::Adaptive && settings.reachable)
+    }
+
+    /// The largest load that pods are kept for at `now`.
+    pub(crate) fn due(&self, now: Time, settings: &Settings) -> Option<Expected> {
+        self.awaited(now, settings).filter(|it| it.from <= now).max_by_key(|it| it.pods)
+    }
+
+    pub(crate) fn service_time(&self) -> Option<f64> {
+        self.traffic.as_ref()?.service_time.map(f64::from).filter(|time| time.is_finite() && *time > 0.0)
+    }
+
+    pub(crate) fn reserve(&self) -> u32 {
+        self.active().map_or(0, |traffic| traffic.reserve)
+    }
+
+    fn traffic_mut(&mut self) -> &mut Traffic {
+        Arc::make_mut(self.traffic.get_or_insert_default())
+    }
+
+    /// The traffic, unless it is dormant.
+    fn active(&self) -> Option<&Traffic> {
+        self.traffic.as_deref().filter(|it| it.dormant_below == 0)
+    }
+
+    /// Follows a change of the metric or of a pod's capacity.
+    pub(crate) fn fit(&mut self, settings: &Settings) {
+        let unit = (settings.metric, settings.total);
+        self.traffic
+            .iter_mut()
+            .filter(|it| it.unit != Some(unit))
+            .for_each(|it| Arc::make_mut(it).convert(unit));
+    }
+
+    /// Takes the pods that the demand needs. Returns whether that has woken what a predecessor had learned.
+    pub(crate) fn note_demand(&mut self, pods: u32) -> bool {
+        let dormant = self.traffic.as_mut().filter(|it| (1..=pods).contains(&it.dormant_below));
+        dormant.map(|it| Arc::make_mut(it).dormant_below = 0).is_some()
+    }
+
+    pub(crate) fn note_service_time(&mut self, seconds: f64) {
+        let seconds = seconds.clamp(1e-6, 1e9);
+        if Traffic::is_new_service_time(self.service_time(), seconds) {
+            self.traffic_mut().service_time = Some(seconds as f32);
+        }
+    }
+
+    pub(crate) fn note_reserve(&mut self, pods: u32) {
+        let is_dormant = self.traffic.is_some() && self.active().is_none();
+        if !is_dormant && Traffic::is_new_reserve(self.reserve(), pods) {
+            self.traffic_mut().reserve = pods;
+        }
+    }
+
+    pub(crate) fn note_rise(&mut self, rise: Rise) {
+        self.traffic_mut().patterns.add(rise);
     }
 }

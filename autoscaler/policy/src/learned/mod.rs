@@ -3,6 +3,7 @@
 mod memory;
 mod meters;
 mod patterns;
+mod traffic;
 mod week;
 
 pub use self::{

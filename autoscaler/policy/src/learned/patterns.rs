@@ -13,6 +13,9 @@ const LONGEST_PERIOD: u32 = 8 * DAY;
 /// A rise is on time within this share of the period, or these seconds.
 const TOLERANCE: f64 = 0.03;
 const LEAST_TOLERANCE: u32 = 5;
+const DAYS_TOLERANCE: u32 = 600;
+/// It must also be this many times closer than rises at random are to each other, or those would keep a pattern alive.
+const CLOSER_THAN_CHANCE: u32 = 40;
 /// The fewest rises that make a pattern, and the most that chance may explain them.
 const FEWEST_RISES: usize = 3;
 const CHANCE: f64 = 0.002;
@@ -21,26 +24,31 @@ const MISSES: u32 = 3;
 /// The pods are asked for this many seconds earlier than seems needed, and stay this long after the load was due.
 const LEAD: u32 = 5;
 const LINGER: u32 = 30;
+/// A pattern that keeps its times to within these seconds is always worth its pods.
+const PUNCTUAL: u32 = 15;
 const MAX_RISES: usize = 40;
 const MAX_PATTERNS: usize = 12;
 
-/// A moment at which the demand rose, and the pods that it then asked for.
+/// A moment at which the demand rose. It is stored as three numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "(u32, u32)", into = "(u32, u32)")]
+#[serde(from = "[u32; 3]", into = "[u32; 3]")]
 pub(crate) struct Rise {
     pub(crate) second: u32,
+    /// The pods that the demand then asked for.
     pub(crate) pods: u32,
+    /// For how many seconds they could have idled for the price of the waiting that they would have saved.
+    pub(crate) worth: u32,
 }
 
-impl From<(u32, u32)> for Rise {
-    fn from((second, pods): (u32, u32)) -> Self {
-        Self { second, pods }
+impl From<[u32; 3]> for Rise {
+    fn from([second, pods, worth]: [u32; 3]) -> Self {
+        Self { second, pods, worth }
     }
 }
 
-impl From<Rise> for (u32, u32) {
+impl From<Rise> for [u32; 3] {
     fn from(rise: Rise) -> Self {
-        (rise.second, rise.pods)
+        [rise.second, rise.pods, rise.worth]
     }
 }
 
@@ -54,6 +62,7 @@ struct Pattern {
     /// How early or late they have lately been.
     slack: u32,
     pods: u32,
+    worth: u32,
     seen: u32,
 }
 
@@ -102,16 +111,13 @@ impl Pattern {
             .map(move |missed| (self.last.saturating_add(self.period.saturating_mul(missed + 1)), missed))
     }
 
-    /// When `rise` was due, if it is one of these.
-    fn due_of(self, rise: Rise) -> Option<u32> {
+    /// When `rise` was due, if it is one of these and no more than `most` seconds off.
+    fn due_of(self, rise: Rise, most: u32) -> Option<u32> {
+        // A machine keeps its times, and people's days vary more.
+        let least = if self.period == DAY { DAYS_TOLERANCE } else { LEAST_TOLERANCE };
+        let usual = self.slack.saturating_mul(3).saturating_add(least).min(tolerance(self.period)).min(most);
         let mut dues = self.dues().map(|(due, _)| due).filter(|_| are_alike(self.pods, rise.pods));
-        // A machine keeps its times, and rises at random must not pass for its calls. People's days vary more.
-        let usual = if self.period == DAY {
-            u32::MAX
-        } else {
-            self.slack.saturating_mul(3).saturating_add(LEAST_TOLERANCE)
-        };
-        dues.find(|due| due.abs_diff(rise.second) <= tolerance(self.period).min(usual))
+        dues.find(|due| due.abs_diff(rise.second) <= usual)
     }
 
     fn next(self, now: Time, startup: Duration) -> Option<Expected> {
@@ -145,19 +151,31 @@ impl Patterns {
         self.rises.sort_by_key(|it| it.second);
     }
 
-    /// The next load of each pattern that has not ended.
+    /// The pods of each pattern and each rise.
+    pub(super) fn counts(&mut self) -> impl Iterator<Item = &mut u32> {
+        self.known.iter_mut().map(|it| &mut it.pods).chain(self.rises.iter_mut().map(|it| &mut it.pods))
+    }
+
+    /// The next load of each pattern that has not ended, and is not too vague to wait for.
     pub(super) fn expected(&self, now: Time, startup: Duration) -> impl Iterator<Item = Expected> {
-        self.known.iter().filter_map(move |pattern| pattern.next(now, startup))
+        let worthwhile = self.known.iter().filter(|it| it.slack <= it.worth.max(PUNCTUAL));
+        worthwhile.filter_map(move |pattern| pattern.next(now, startup))
     }
 
     pub(super) fn add(&mut self, rise: Rise) {
         self.known
             .retain(|it| it.dues().any(|(due, _)| rise.second <= due.saturating_add(tolerance(it.period))));
-        let matches = self.known.iter_mut().filter_map(|it| Some((it.due_of(rise)?, it)));
+        let others =
+            Vec::from_iter(self.rises.iter().filter(|it| are_alike(it.pods, rise.pods)).rev().take(8));
+        let apart =
+            others.last().map(|oldest| rise.second.saturating_sub(oldest.second) / others.len() as u32);
+        let most = apart.map_or(u32::MAX, |apart| (apart / CLOSER_THAN_CHANCE).max(LEAST_TOLERANCE));
+        let matches = self.known.iter_mut().filter_map(|it| Some((it.due_of(rise, most)?, it)));
         if let Some((due, pattern)) = matches.min_by_key(|(due, _)| due.abs_diff(rise.second)) {
             pattern.slack = due.abs_diff(rise.second).max(pattern.slack - pattern.slack.div_ceil(5));
             pattern.last = due.midpoint(rise.second);
             pattern.pods = rise.pods.max(pattern.pods.midpoint(rise.pods));
+            pattern.worth = pattern.worth.midpoint(rise.worth);
             pattern.seen = pattern.seen.saturating_add(1);
         } else if let Some((pattern, run)) = self.discover(rise).filter(|_| self.known.len() < MAX_PATTERNS) {
             self.rises.retain(|it| !run.contains(it));
@@ -201,7 +219,8 @@ impl Patterns {
                 if period == DAY { close.powi(fits) } else { close.powi(fits - 1) * alike.len() as f64 };
             let period = if period == DAY { DAY } else { (f64::from(span) / f64::from(fits)).round() as u32 };
             let pods = run[0].pods.max(run[1].pods);
-            let pattern = Pattern { last: rise.second, period, slack, pods, seen: run.len() as u32 };
+            let pattern =
+                Pattern { last: rise.second, period, slack, pods, worth: rise.worth, seen: run.len() as u32 };
             (chance <= CHANCE).then_some((pattern, run))
         })
     }

@@ -93,6 +93,16 @@ impl Week {
         }
     }
 
+    /// The highest peak of any hour.
+    pub(super) fn highest(&self) -> f64 {
+        self.peaks.0.iter().map(|peak| peak.pods()).fold(self.peak.into(), f64::max)
+    }
+
+    /// The latest count.
+    pub(super) fn count(&self) -> u32 {
+        self.count
+    }
+
     pub(super) fn panic_peak(&self, now: Time) -> u32 {
         if hour_of(now) > self.hour { self.count } else { self.panic_peak }
     }

@@ -86,6 +86,40 @@ fn a_pattern_outlives_a_restart_and_leaves_no_timer_when_it_has_ended() {
 }
 
 #[test]
+fn a_canary_starts_no_pods_on_its_predecessors_reserve_and_a_successor_does() {
+    let mut world = revision(PolicyName::Adaptive);
+    for gap in [70, 130, 95, 160, 80, 115] {
+        send(&mut world, 150.0, 10);
+        send(&mut world, 40.0, gap);
+    }
+    let stored = serde_json::to_string(&world.learned().clone().inherited()).unwrap();
+    let pods_at = |rate, total| {
+        let mut next = revision(PolicyName::Adaptive);
+        (next.settings.total, next.settings.container_concurrency) = (total, Some(total as u32));
+        let mut next = next.knowing(&stored);
+        next.run(70);
+        send(&mut next, rate, 300);
+        next.replicas
+    };
+    assert!(world.replicas >= 12 && pods_at(40.0, 10.0).abs_diff(world.replicas) <= 3, "{}", world.replicas);
+    assert_eq!(pods_at(1.0, 10.0), 1);
+    assert!(pods_at(40.0, 20.0).abs_diff(world.replicas / 2) <= 2);
+}
+
+#[test]
+fn a_load_on_the_edge_between_one_pod_and_two_saves_nothing() {
+    let mut world = revision(PolicyName::Adaptive);
+    let mut swing = || {
+        for rate in [7.0, 13.0].repeat(10) {
+            send(&mut world, rate, 97);
+        }
+        (world.learned().clone(), world.now)
+    };
+    let (_, (before, _), (after, now)) = (swing(), swing(), swing());
+    assert!(!after.differs(&before, now), "{before:?}\n{after:?}");
+}
+
+#[test]
 fn a_pattern_starts_no_pod_under_knatives_rule_or_for_a_retired_revision() {
     let edits: [fn(&mut Settings); 2] = [|it| it.policy = PolicyName::Knative, |it| it.reachable = false];
     for edit in edits {
@@ -100,8 +134,9 @@ fn a_pattern_starts_no_pod_under_knatives_rule_or_for_a_retired_revision() {
 fn a_history_with_absurd_times_expects_nothing() {
     let patterns = r#"[{"period":0,"pods":9},{"last":4294967295,"period":60,"pods":9},
         {"last":1000000000,"period":900,"slack":4294967295,"pods":9},{"last":5,"period":4294967295,"pods":9}]"#;
-    let stored =
-        format!(r#"{{"traffic":{{"serviceTime":-1,"known":{patterns},"rises":[[4294967295,1],[0,0]]}}}}"#);
+    let stored = format!(
+        r#"{{"traffic":{{"serviceTime":-1,"known":{patterns},"rises":[[4294967295,1,1],[0,0,0]]}}}}"#
+    );
     let mut world = revision(PolicyName::Adaptive).knowing(&stored);
     assert!(send(&mut world, 0.1, 600) <= 1 && send(&mut world, 0.0, 3600) <= 1);
     assert_eq!((world.replicas, world.plan.next), (0, None));

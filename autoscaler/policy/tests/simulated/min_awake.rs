@@ -2,7 +2,7 @@
 
 use bellows_policy::{Activity, PolicyName, Settings, Waker};
 
-use crate::world::{World, seconds, settings};
+use crate::world::{START, World, seconds, settings};
 
 /// Revisions and plain workloads, under both policies.
 fn worlds(settings: &Settings, min_awake: u32) -> impl Iterator<Item = World> {
@@ -45,6 +45,15 @@ fn it_raises_a_lower_min_scale_and_gives_way_to_max_scale() {
             assert_eq!(world.settled(0.0).replicas, expected);
         }
     }
+}
+
+#[test]
+fn a_new_revision_is_not_ready_on_fewer_and_a_retired_one_keeps_no_more_than_it_must() {
+    let mut world = World::revision(Settings { scale_to_zero: false, ..settings() }).with_min_awake(3);
+    world.until(|world| world.plan.lifecycle.initialized);
+    assert!(world.ready == 3 && world.now.since(START) < seconds(4), "{:#?}", world.plan);
+    world.change(|settings| settings.reachable = false);
+    assert_eq!(world.settled(0.0).replicas, 1);
 }
 
 #[test]

@@ -40,11 +40,12 @@ pub fn row(outcome: &Outcome, ideal: Option<f64>) -> impl Iterator<Item = String
 /// How far the ideal plan can be trusted, if it is among `outcomes`.
 #[doc(hidden)]
 pub fn on_ideal<'a>(mut outcomes: impl Iterator<Item = &'a Outcome>) -> Option<String> {
-    let (cost, floor) = outcomes.find_map(|it| Some((grouped(it.cost), grouped(it.cost_floor?))))?;
-    Some(match cost == floor {
-        true => "ideal is exact: no plan can cost less.".into(),
+    let (cost, floor) = outcomes.find_map(|it| Some((it.cost, it.cost_floor?)))?;
+    let (is_exact, [cost, floor]) = (floor >= cost * (1.0 - 1e-6), [cost, floor].map(grouped));
+    Some(match is_exact {
+        true => "ideal is free of all settings, and exact: no plan can cost less.".into(),
         false => format!(
-            "ideal is the best plan found, and so a bound: the cheapest of all costs from {floor} to {cost}."
+            "ideal is the best plan found, free of all settings. The cheapest of all costs from {floor} to {cost}."
         ),
     })
 }

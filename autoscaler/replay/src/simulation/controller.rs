@@ -161,7 +161,8 @@ impl<'a> Controller<'a> {
             Some(_) => Reading::default(),
             None => self.windows.read(time, settings, self.last_request),
         };
-        let seen = Observation { load, sample, ..observation(pods.ready(), pods.replicas()) };
+        let scraped = self.scrapes.is_some() && self.resting_since.is_none();
+        let seen = Observation { load, sample, scraped, ..observation(pods.ready(), pods.replicas()) };
         let plan = self.policy.step(time, settings, &seen);
 
         let is_panicking = plan.panic.is_some_and(|panic| panic.cause.is_some());

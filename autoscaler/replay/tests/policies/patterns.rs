@@ -57,3 +57,15 @@ fn a_working_days_pods_are_ready_in_the_morning_even_after_a_weekend() {
     assert_eq!((wednesday.0, next_monday.0), (3, 3));
     assert!(next_monday.1 - wednesday.1 < first.1 / 4.0, "{first:?} {wednesday:?} {next_monday:?}");
 }
+
+#[test]
+fn calls_at_random_neither_make_a_pattern_nor_keep_one_alive() {
+    let (pods, mut random) = (Pods(30, 4), fastrand::Rng::with_seed(7));
+    for calls_a_day in [3, 15, 24] {
+        let others = Vec::from_iter((0..60 * calls_a_day).map(|_| ((6.0 + random.f64() * 60.0) * DAY, 1.0)));
+        let daily = (0..6).map(|day| (f64::from(day) * DAY + random.f64() * 1200.0, 1.0));
+        let trace = trace(daily.chain(others));
+        let ratio = pods.run(&trace, Adaptive).cost / pods.run(&trace, Knative).cost;
+        assert!(ratio <= 1.1, "{calls_a_day}: {ratio}");
+    }
+}

@@ -16,7 +16,7 @@ const MOST: f64 = 1.1;
 
 /// Where the target is missed. In each, the 25 pods of a first start are too few for the backlog, and more
 /// take a second start-up. Knative's rule has bought hundreds or thousands by then.
-const FIRST_START_MISSES: [(&str, Pods); 11] = [
+const FIRST_START_MISSES: [(&str, Pods); 10] = [
     ("40 a second", Pods(3, 1)),
     ("40 a second", Pods(30, 1)),
     ("40 a second", Pods(120, 1)),
@@ -24,10 +24,9 @@ const FIRST_START_MISSES: [(&str, Pods); 11] = [
     ("100 a second of 0.1 s", Pods(120, 1)),
     ("Requests of 60 s", Pods(120, 1)),
     ("A ramp", Pods(120, 4)),
-    ("A wave", Pods(120, 4)),
-    ("A wave", Pods(3, 1)),
     ("A wave", Pods(30, 1)),
     ("A wave", Pods(120, 1)),
+    ("A wave", Pods(120, 4)),
 ];
 
 /// The runs that miss the target.
@@ -44,19 +43,19 @@ fn misses(is_scraped: bool, all_pods: &[Pods]) -> Vec<(&'static str, Pods)> {
         });
         println!("{:.2?} {name}", Vec::from_iter(ratios));
     }
-    misses.retain(|miss| !FIRST_START_MISSES.contains(miss));
     misses
 }
 
 #[test]
 fn it_costs_at_most_a_tenth_more_than_knatives_rule() {
     let pods = [0, 1, 4].map(|limit| [3, 30, 120].map(|startup| Pods(startup, limit)));
-    assert_eq!(misses(false, pods.as_flattened()), []);
+    assert_eq!(misses(false, pods.as_flattened()), FIRST_START_MISSES);
 }
 
 #[test]
 fn so_it_does_on_sampled_scrapes() {
-    assert_eq!(misses(true, &[Pods(3, 0), Pods(120, 0), Pods(3, 1), Pods(3, 4), Pods(30, 4)]), []);
+    let misses = misses(true, &[Pods(3, 0), Pods(120, 0), Pods(3, 1), Pods(3, 4), Pods(30, 4)]);
+    assert!(misses.iter().all(|miss| FIRST_START_MISSES.contains(miss)), "{misses:?}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod keep_busy;
 mod lifecycle;
 mod listed;
 mod metrics_server;
+mod patterns;
 mod queries;
 mod queues;
 mod restart;
