@@ -59,7 +59,7 @@ impl Adaptive {
         // No more load than this is bought for on speculation. Beyond a first start's pods, doubt counts against it.
         let first_start = f64::from(FIRST_START_PODS) * settings.target();
         let certain = BACKLOG_FACTOR * trend.least(&demand) * demand.certain_share();
-        let ceiling = certain.max(first_start.min(BACKLOG_FACTOR * trend.mean()));
+        let ceiling = certain.max(first_start.min(BACKLOG_FACTOR * trend.mean().max(demand.load)));
         let (level, noise, error) = if self.unit.is_none() || load.stable <= 0.0 || is_constant {
             (load.stable, 0.0, 0.0)
         } else {
