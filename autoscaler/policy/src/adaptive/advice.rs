@@ -34,6 +34,8 @@ pub(crate) struct Advice {
     earned: u32,
     /// Whether no pod has run a request yet, so that the demand rests on an assumption.
     is_blind: bool,
+    /// Whether it rests on a guess of how long requests take.
+    is_guess: bool,
     gap: Option<(u32, Time)>,
     /// The pods that are kept for bursts, and those that leave room for noise.
     bursts: u32,
@@ -108,6 +110,7 @@ impl Adaptive {
                 false => lasting.min(for_load(demand.in_flight)),
             },
             is_blind: demand.is_blind(),
+            is_guess: demand.is_guess(),
             bursts: if settings.reachable {
                 self.reserve.pods().max(self.crowding.pods(&parameters))
             } else {
@@ -133,7 +136,7 @@ impl Adaptive {
         self.lasting = advice.lasting;
         // A revision that is on its way out has no traffic to learn from.
         if settings.policy == PolicyName::Adaptive && settings.reachable {
-            let rise = self.rises.follow(now, advice.needed(), &parameters);
+            let rise = self.rises.follow(now, advice.needed(), advice.is_guess, &parameters);
             rise.into_iter().for_each(|rise| learned.note_rise(rise));
             if learned.note_demand(advice.needed()) {
                 self.reserve.remember(learned.reserve(), &parameters);

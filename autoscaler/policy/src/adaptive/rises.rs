@@ -44,11 +44,19 @@ impl Rises {
     }
 
     /// Takes the pods that the demand asks for, and gives a rise once it is complete. All that comes within a
-    /// start-up belongs to it, since pods that were asked for as it began would be too late for that.
-    pub(super) fn follow(&mut self, now: Time, pods: u32, parameters: &Parameters) -> Option<Rise> {
+    /// start-up belongs to it, since pods that were asked for as it began would be too late for that. While the
+    /// demand is a guess, its size is not known yet.
+    pub(super) fn follow(
+        &mut self,
+        now: Time,
+        pods: u32,
+        is_guess: bool,
+        parameters: &Parameters,
+    ) -> Option<Rise> {
         let seconds = (parameters.startup + MORE_SECONDS) as u32;
-        let complete =
-            self.open.take_if(|rise| pods == 0 || now.second() > rise.second.saturating_add(seconds));
+        let complete = self
+            .open
+            .take_if(|rise| pods == 0 || (now.second() > rise.second.saturating_add(seconds) && !is_guess));
         let complete = complete.map(|rise| {
             let slots = f64::from(rise.pods) * parameters.slots;
             // Where nothing counts requests, there is one for each slot. On average, each waits half a start-up.

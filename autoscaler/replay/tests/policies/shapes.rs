@@ -14,19 +14,19 @@ use crate::{
 /// The target: no more than this many times the cost of the `knative` policy.
 const MOST: f64 = 1.1;
 
-/// Where the target is missed. In each, the 25 pods of a first start are too few for the backlog, and more
-/// take a second start-up. Knative's rule has bought hundreds or thousands by then.
-const FIRST_START_MISSES: [(&str, Pods); 10] = [
+/// Where the target is missed. In all but the last, the pods of a first start are too few for the backlog,
+/// and more take a second start-up. Knative's rule has bought hundreds or thousands by then.
+const MISSES: [(&str, Pods); 10] = [
     ("40 a second", Pods(3, 1)),
     ("40 a second", Pods(30, 1)),
     ("40 a second", Pods(120, 1)),
     ("40 a second", Pods(120, 4)),
     ("100 a second of 0.1 s", Pods(120, 1)),
     ("Requests of 60 s", Pods(120, 1)),
-    ("A ramp", Pods(120, 4)),
+    ("A ramp", Pods(120, 1)),
     ("A wave", Pods(30, 1)),
     ("A wave", Pods(120, 1)),
-    ("A wave", Pods(120, 4)),
+    ("Random calls, 2 min apart", Pods(30, 4)),
 ];
 
 /// The runs that miss the target.
@@ -49,13 +49,13 @@ fn misses(is_scraped: bool, all_pods: &[Pods]) -> Vec<(&'static str, Pods)> {
 #[test]
 fn it_costs_at_most_a_tenth_more_than_knatives_rule() {
     let pods = [0, 1, 4].map(|limit| [3, 30, 120].map(|startup| Pods(startup, limit)));
-    assert_eq!(misses(false, pods.as_flattened()), FIRST_START_MISSES);
+    assert_eq!(misses(false, pods.as_flattened()), MISSES);
 }
 
 #[test]
 fn so_it_does_on_sampled_scrapes() {
     let misses = misses(true, &[Pods(3, 0), Pods(120, 0), Pods(3, 1), Pods(3, 4), Pods(30, 4)]);
-    assert!(misses.iter().all(|miss| FIRST_START_MISSES.contains(miss)), "{misses:?}");
+    assert!(misses.iter().all(|miss| MISSES.contains(miss)), "{misses:?}");
 }
 
 #[test]

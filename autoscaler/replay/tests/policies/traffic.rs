@@ -5,7 +5,7 @@ use bellows_replay::Trace;
 use crate::trace;
 
 /// The policy's constants were chosen with other seeds.
-const SEED: u64 = 8;
+const SEED: u64 = 11;
 
 /// Poisson arrivals for `length` seconds at `rate`, which is never above `peak`. Durations have an
 /// Erlang distribution with this `mean`.
