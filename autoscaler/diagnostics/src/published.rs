@@ -43,7 +43,7 @@ pub struct Stored<'a> {
 /// The annotations of a workload's own Metric, for a merge patch.
 pub fn publish(snapshot: &Snapshot, Stored { saved, learned, usage }: Stored) -> BTreeMap<String, String> {
     let (load, target) = (snapshot.fingerprint.load, snapshot.settings.map(|settings| settings.target));
-    let scraped = Some((snapshot.scraped, snapshot.pods.ready));
+    let scraped = snapshot.is_scraped().then_some((snapshot.scraped, snapshot.pods.ready));
     let stored = [
         (SNAPSHOT, serde_json::to_string(snapshot).unwrap_or_default()),
         (STATE, write(saved)),

@@ -125,6 +125,11 @@ pub enum Unreadable {
 }
 
 impl Snapshot {
+    /// Whether its pods are scraped. Those behind Bellows's activators are so only for a signal.
+    pub(crate) fn is_scraped(&self) -> bool {
+        self.activators.is_none() || self.scraped + self.failing_count > 0
+    }
+
     pub(crate) fn winner(&self) -> Option<&Winner> {
         self.winners.of_plan(self.plan.as_ref()?)
     }

@@ -294,10 +294,7 @@ impl Teller<'_> {
                 format!("{text}, and {count} {state}")
             }),
         );
-        if counts.ready > 0
-            && !snapshot.winners.has_no_requests
-            && (snapshot.activators.is_none() || snapshot.scraped + snapshot.failing_count > 0)
-        {
+        if counts.ready > 0 && !snapshot.winners.has_no_requests && snapshot.is_scraped() {
             let way = match (snapshot.through_service, snapshot.failing_count) {
                 (true, _) => ", through the Service",
                 (false, 0) if (1..counts.ready).contains(&snapshot.scraped) => ", as a sample",
