@@ -199,7 +199,7 @@ impl Policy {
     }
 
     fn learn(&mut self, now: Time, settings: &Settings, seen: &Observation) {
-        // Traffic that moves over from another revision is no burst.
+        // With `rollout-duration`, traffic goes on moving over from another revision for longer than a window.
         let own = Observation { load: seen.load.filter(|_| self.rollout.is_none()), ..*seen };
         self.meters.observe(now, settings, &own, &mut self.learned);
         let is_adaptive = settings.policy == PolicyName::Adaptive;
@@ -208,7 +208,15 @@ impl Policy {
         let has_queued = self.adaptive.as_ref().is_some_and(|it| it.has_seen_backlog(now, settings));
         if is_adaptive || (may_queue && seen.sample.is_some()) || (has_queued && seen.load.is_some()) {
             let startup = self.meters.startup(now, &self.learned);
-            self.adaptive.get_or_insert_default().observe(now, settings, seen, startup, &mut self.learned);
+            let inherited = self.rollout().map_or(0, |it| it.pods);
+            self.adaptive.get_or_insert_default().observe(
+                now,
+                settings,
+                seen,
+                startup,
+                inherited,
+                &mut self.learned,
+            );
         } else {
             self.adaptive = None;
         }

@@ -265,9 +265,8 @@ impl Signal {
             self.doubt_last_ways(now.second());
             // After a pause, this may come before the round in which the collector marks what it has missed.
             let last = self.first_asked.unwrap_or(self.last_scraped());
-            let overdue = last + 1..=now.second().saturating_sub(SCRAPE_ENDS_SECONDS);
-            if !overdue.is_empty() {
-                self.samples.mark_unknown(overdue, Gap::NotScraped);
+            if last + SCRAPE_ENDS_SECONDS < now.second() {
+                self.samples.mark_unknown(last + 1..=now.second() - 1, Gap::NotScraped);
             }
         }
         let load = self.samples.read(now, blind_since, self.target.is_some());

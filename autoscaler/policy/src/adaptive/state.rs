@@ -46,13 +46,14 @@ pub(crate) struct Adaptive {
 }
 
 impl Adaptive {
-    /// Takes in the seconds that have ended since the last call.
+    /// Takes in the seconds that have ended since the last call. A rollout may be holding `inherited` pods.
     pub(crate) fn observe(
         &mut self,
         now: Time,
         settings: &Settings,
         seen: &Observation,
         startup: Duration,
+        inherited: u32,
         learned: &mut Learned,
     ) {
         let sample =
@@ -86,7 +87,7 @@ impl Adaptive {
             let most = self.demand.remembered.map_or(0.0, |_| learned.most_pods() * BACKLOG_FACTOR);
             self.blind_pods = pods(most).max(FIRST_START_PODS);
         }
-        self.expected = learned.due(now, settings).map_or(0, |it| it.pods.min(seen.ready));
+        self.expected = learned.due(now, settings).map_or(0, |it| it.pods).max(inherited).min(seen.ready);
 
         let sample = sample.filter(|sample| sample.second >= self.next);
         // Where pods are scraped, a second without a sample is unknown. Elsewhere it had no load.

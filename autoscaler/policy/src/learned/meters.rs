@@ -18,12 +18,14 @@ pub(crate) struct Meters {
     /// The stable average at the start of the last two half start-ups, and when the later one ends.
     bases: [f32; 2],
     half_ends: Time,
+    /// For a new workload, the second from which bursts count. It is the last of all until there is load.
+    counts_from: u32,
 }
 
 impl Meters {
     /// For a new workload, whose first pods have only just been asked for.
     pub(crate) fn from_nothing() -> Self {
-        Self { settled: Some(0), ..Self::default() }
+        Self { settled: Some(0), counts_from: u32::MAX, ..Self::default() }
     }
 
     /// The start-up time to plan with. A first start that is still under way takes at least as long
@@ -75,6 +77,11 @@ impl Meters {
             self.bases = [0.0; 2];
             return;
         };
+        // The first traffic may be moving over from another revision, which is no burst.
+        self.counts_from = self.counts_from.min((now + settings.stable_window).second());
+        if now.second() < self.counts_from {
+            return;
+        }
         // Pods come whole, so there is always room for one pod's worth.
         let base = load.stable.max(settings.total).min(f32::MAX.into()) as f32;
         if self.bases[1] == 0.0 || now >= self.half_ends {

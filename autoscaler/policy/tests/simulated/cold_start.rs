@@ -141,3 +141,13 @@ fn a_history_with_absurd_times_expects_nothing() {
     assert!(send(&mut world, 0.1, 600) <= 1 && send(&mut world, 0.0, 3600) <= 1);
     assert_eq!((world.replicas, world.plan.next), (0, None));
 }
+
+#[test]
+fn the_traffic_that_a_new_revision_is_given_is_no_burst() {
+    let mut world = revision(PolicyName::Knative);
+    world.startup = Some(seconds(2));
+    world.run(10);
+    send(&mut world, 55.0, 600);
+    let burst = world.learned().recommend(world.now).unwrap().burst.unwrap();
+    assert!(burst < 1.1, "{burst}");
+}

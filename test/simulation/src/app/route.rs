@@ -20,8 +20,8 @@ pub(crate) struct Route {
     app: usize,
     /// Whether they go through the activators.
     pub(crate) is_proxied: bool,
-    /// When that last changed.
-    pub(super) changed: Option<Millis>,
+    /// When that has changed, in order.
+    changes: Vec<Millis>,
     /// Whether the Service's endpoints are the activators, and since when.
     published: (bool, Millis),
     /// When the network will have caught up with the endpoints.
@@ -30,7 +30,7 @@ pub(crate) struct Route {
 
 impl Route {
     pub(super) fn new(app: usize, is_proxied: bool, now: Millis) -> Self {
-        Self { app, is_proxied, changed: None, published: (is_proxied, now), programmed: now }
+        Self { app, is_proxied, changes: Vec::new(), published: (is_proxied, now), programmed: now }
     }
 
     /// Points the Service at the activators if the spec says so or no pod is ready, and writes the status.
@@ -63,15 +63,20 @@ impl Route {
             "requests now go {}",
             if is_proxied { "through the activators" } else { "straight to the pods" }
         );
-        (self.is_proxied, self.changed) = (is_proxied, Some(now));
+        self.changes.extend((self.is_proxied != is_proxied).then_some(now));
+        self.is_proxied = is_proxied;
     }
 
     /// The share of the time from `since` to `now` in which requests went through the activators.
     pub(super) fn proxied_share(&self, since: Millis, now: Millis) -> f64 {
-        let as_now = match self.changed {
-            Some(changed) if changed > since => (now - changed) as f64 / (now - since) as f64,
-            _ => 1.0,
-        };
-        if self.is_proxied { as_now } else { 1.0 - as_now }
+        if since >= now {
+            return self.is_proxied.into();
+        }
+        let (mut until, mut is_proxied, mut proxied) = (now, self.is_proxied, 0);
+        for from in self.changes.iter().rev().copied().take_while(|&at| at > since).chain([since]) {
+            proxied += if is_proxied { until - from } else { 0 };
+            (until, is_proxied) = (from, !is_proxied);
+        }
+        proxied as f64 / (now - since) as f64
     }
 }

@@ -41,6 +41,8 @@ const RARE: &[(u64, &str)] = &[
     (801_180, "a new PodAutoscaler loses the old Metric before its first scrape, and gets its own late"),
     (907_544, "the same"),
     (329_665, "ready pods cannot be scraped for a while, and nothing else happens meanwhile"),
+    (489_785, "no round has begun for seconds after a pause, while activators report"),
+    (516_414, "requests leave the activators and return within one report"),
     (1_024_377, "a pause comes between a new target and its first scrape"),
     (1_079_084, "pods return after the windows have been dropped, and the first sample misses one of them"),
 ];
