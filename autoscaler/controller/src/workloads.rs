@@ -11,7 +11,7 @@ use crate::{
     index::{Followers, Objects, Topic},
     key::Key,
     outbox::Outbox,
-    workload::Workload,
+    workload::{Lineage, Workload},
     world::World,
     write::{Lane, Queue},
 };
@@ -208,7 +208,8 @@ impl Workloads {
         }
         let mut workload = entry.workload.take();
         let seen = turn.world.with(&self.entries[key].objects);
-        let (topics, kinds) = uid.map_or_else(Default::default, |uid| {
+        let family = Lineage::topic(key, seen.objects);
+        let (mut topics, kinds): (Vec<_>, _) = uid.map_or_else(Default::default, |uid| {
             let workload = workload.get_or_insert_with(|| {
                 self.last_id += 1;
                 self.keys.insert(self.last_id, key.clone());
@@ -217,15 +218,18 @@ impl Workloads {
                 workload
             });
             let mut interests = workload.refresh(seen, |topic| self.followers.of(topic).len(), turn.outbox);
-            let all = self.entries.iter().map(|(key, entry)| (key, &entry.objects));
+            let kin = family.as_ref().map_or(&[][..], |topic| self.followers.of(topic));
             let find = |key: &Key| Some(&self.entries.get(key)?.objects);
-            interests.subscriptions.extend(workload.inherit(seen, all, &find, turn.outbox));
+            interests.subscriptions.extend(workload.inherit(seen, kin, &find, turn.outbox));
             turn.feeds.follow(seen.now, workload.id, interests.subscriptions, turn.outbox);
             (interests.topics, interests.kinds)
         });
         let Some(entry) = self.entries.get_mut(key) else { return };
         entry.workload = workload;
         kinds.into_iter().for_each(|kind| turn.world.watch(kind));
+        // Whoever owns it, its successor has to find it.
+        topics.reserve_exact(family.iter().len());
+        topics.extend(family);
         self.followers.replace(key, &entry.topics, &topics);
         entry.topics = topics;
         if entry.objects.is_empty() {

@@ -221,6 +221,7 @@ impl Policy {
             self.adaptive = None;
         }
         if !is_adaptive {
+            self.learned.note_demand(self.rule.needed);
             self.learned.note_reserve(0);
         }
     }

@@ -65,6 +65,9 @@ pub struct Rollout {
     pub wanted: u32,
     /// The pods that it is held at, which are fewer if not all could be had.
     pub pods: u32,
+    /// The pods that it waits for. That stands once the first is ready, or a growing queue at the old revision
+    /// would keep the traffic there.
+    pub awaited: u32,
 }
 
 impl Rollout {
@@ -94,7 +97,7 @@ impl Rollout {
         match share {
             Share::Nothing => None,
             Share::Pending(until) if !is_initialized => {
-                sized.or(Some(Self { stage: Stage::Reading, until, wanted: 0, pods: 0 }))
+                sized.or(Some(Self { stage: Stage::Reading, until, wanted: 0, pods: 0, awaited: 0 }))
             }
             Share::Load { pods, obtainable, .. } if !is_initialized => {
                 let wanted = pods.min(settings.max_scale.unwrap_or(u32::MAX));
@@ -102,7 +105,9 @@ impl Rollout {
                 let pods = most.into_iter().chain(obtainable).fold(wanted, u32::min);
                 let start = (Stage::Starting, now + settings.progress_deadline);
                 let (stage, until) = sized.map_or(start, |it| (it.stage, it.until));
-                (wanted > 0).then_some(Self { stage, until, wanted, pods })
+                let awaited =
+                    sized.filter(|_| stage > Stage::Starting).map_or(pods, |it| it.awaited.min(pods));
+                (wanted > 0).then_some(Self { stage, until, wanted, pods, awaited })
             }
             Share::Unknown | Share::Load { is_routed: true, .. } => sized.map(|it| match it.stage {
                 Stage::Ready => it.enter(Stage::Routed, now + settings.stable_window),
@@ -120,7 +125,7 @@ impl Rollout {
     pub(crate) fn need(self, now: Time) -> u32 {
         match self.stage {
             Stage::Reading if now < self.until => u32::MAX,
-            Stage::Starting | Stage::Waiting if now < self.until => self.pods,
+            Stage::Starting | Stage::Waiting if now < self.until => self.awaited.min(self.pods),
             _ => 0,
         }
     }

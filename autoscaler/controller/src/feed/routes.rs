@@ -46,6 +46,13 @@ struct List<'a> {
     items: Option<Vec<&'a RawValue>>,
 }
 
+impl Route {
+    /// Whether its spec has this revision by name.
+    pub(crate) fn names(&self, revision: &str) -> bool {
+        self.spec.traffic.iter().any(|target| *target.revision_name == *revision)
+    }
+}
+
 impl Split {
     /// The percentage that goes to the targets that `picks` picks.
     pub(crate) fn percent(&self, picks: impl Fn(&TrafficTarget) -> bool) -> u8 {
@@ -56,11 +63,9 @@ impl Split {
 
 impl Routes {
     pub(super) fn request(namespace: &str) -> Request {
-        Request::new(
-            Method::Get,
-            collection("serving.knative.dev/v1", "routes", Some(namespace)),
-            Value::Null,
-        )
+        // The API server answers this from its cache, and spares etcd.
+        let path = collection("serving.knative.dev/v1", "routes", Some(namespace)) + "?resourceVersion=0";
+        Request::new(Method::Get, path, Value::Null)
     }
 
     /// A Route that cannot be read is left out.

@@ -46,6 +46,7 @@ mod writes;
 
 pub(crate) use self::{
     owner::Workload,
+    rollout::Lineage,
     rows::{detail, row},
     view::View,
 };

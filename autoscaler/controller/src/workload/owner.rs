@@ -199,15 +199,16 @@ impl Workload {
     pub(crate) fn inherit<'a>(
         &'a mut self,
         seen: Observed<'a>,
-        all: impl Iterator<Item = (&'a Key, &'a Objects)>,
+        kin: &'a [Key],
         find: &'a dyn Fn(&Key) -> Option<&'a Objects>,
         outbox: &mut Outbox,
     ) -> Option<Subscription> {
         let State { key, spec, pods, scaler, .. } = &mut self.state;
         let settings = spec.settings.as_deref().filter(|_| spec.front == Front::Knative)?;
-        let (scaler, new) =
-            (scaler.as_mut()?, Newcomer { key, settings, annotations: &spec.annotations, seen, find });
-        scaler.inherit_history(key, all, seen);
+        let (scaler, annotations, has_ready_pod) =
+            (scaler.as_mut()?, &spec.annotations, pods.counts.ready > 0);
+        let new = Newcomer { key, settings, annotations, seen, find, kin, has_ready_pod };
+        scaler.inherit_history(new);
         scaler.inherit_size(new, pods, outbox)
     }
 

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     feed::Subscription,
-    index::{Autoscaler, Front, Objects, Pods},
+    index::{Autoscaler, Front, Pods},
     key::Key,
     outbox::Outbox,
     reason::Reason,
@@ -114,17 +114,13 @@ impl Scaler {
         self.early_activity(seen) == Some(Activity::Activating)
     }
 
-    /// Looks among `all` workloads for a history with which to start the policy of a new revision.
-    pub(super) fn inherit_history<'a>(
-        &mut self,
-        key: &Key,
-        all: impl Iterator<Item = (&'a Key, &'a Objects)>,
-        seen: Observed,
-    ) {
+    /// Looks among a new revision's kin for a history with which to start its policy.
+    pub(super) fn inherit_history(&mut self, new: Newcomer) {
+        let seen = new.seen;
         let is_starting = self.policy.is_none() || self.target.footing == Footing::Mistaken;
         let is_early = || self.early_activity(seen).is_some_and(|it| it != Activity::TimedOut);
         if is_starting && is_early() && stored_history(seen).is_none() {
-            let history = Lineage::of(seen.objects).and_then(|lineage| lineage.history(key, all));
+            let history = Lineage::of(seen.objects).and_then(|lineage| lineage.history(new.kin()));
             self.inherited_history = history.cloned().map(Box::new);
         }
     }
@@ -144,14 +140,18 @@ impl Scaler {
         }
         let rollout = self.policy.as_ref().map_or_else(|| stored_state(seen)?.rollout(), Policy::rollout);
         let (is_new, is_held) = (self.is_new(seen), rollout.is_some_and(|it| it.pods > 0));
-        if !is_new && !is_held {
+        // One that has failed and tries again has had its rollout.
+        let created =
+            seen.objects.autoscaler.as_ref().map_or(0, |it| it.created.clamp(0, u32::MAX.into()) as u32);
+        let is_young = seen.now <= Time::from_second(created) + settings.progress_deadline;
+        if !(is_held || (is_new && is_young)) {
             return None;
         }
         let inheritor = inheritor.unwrap_or_else(|| Box::new(Inheritor::new(seen.now, rollout, outbox)));
         let inheritor = self.inheritor.insert(inheritor);
         inheritor.estimate(new, !is_new);
         inheritor.follow_pods(key, pods, seen);
-        inheritor.subscription(key, rollout)
+        inheritor.subscription(seen.now, key, rollout)
     }
 
     fn rollout(&self) -> Option<Rollout> {

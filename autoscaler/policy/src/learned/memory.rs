@@ -127,7 +127,7 @@ impl Learned {
     #[must_use]
     pub fn inherited(mut self) -> Self {
         let count = self.week.as_ref().map_or(0, |week| week.count());
-        self.traffic.iter_mut().for_each(|it| Arc::make_mut(it).dormant_below = count.div_ceil(2).max(1));
+        self.traffic_mut().dormant_below = count.div_ceil(2).max(1);
         self
     }
 
@@ -146,7 +146,9 @@ impl Learned {
 
     /// The recommendation, if it is to be applied.
     pub(crate) fn bounds(&self, now: Time, settings: &Settings) -> Option<Recommendation> {
-        settings.learned_bounds.then(|| self.recommend(now))?.filter(|it| it.is_complete)
+        (settings.learned_bounds && !self.is_dormant())
+            .then(|| self.recommend(now))?
+            .filter(|it| it.is_complete)
     }
 
     /// When [`bounds`](Self::bounds) or [`due`](Self::due) may next change.
@@ -157,7 +159,7 @@ impl Learned {
     }
 }
 
-/// The part that only the adaptive policy uses.
+/// The part that the adaptive policy adds.
 impl Learned {
     /// The next load of each pattern that the adaptive policy has found, for as long as that lasts.
     pub fn expected(&self, now: Time) -> impl Iterator<Item = Expected> {
@@ -187,9 +189,12 @@ impl Learned {
         Arc::make_mut(self.traffic.get_or_insert_default())
     }
 
-    /// The traffic, unless it is dormant.
+    fn is_dormant(&self) -> bool {
+        self.traffic.as_ref().is_some_and(|it| it.dormant_below > 0)
+    }
+
     fn active(&self) -> Option<&Traffic> {
-        self.traffic.as_deref().filter(|it| it.dormant_below == 0)
+        self.traffic.as_deref().filter(|_| !self.is_dormant())
     }
 
     /// Follows a change of the metric or of a pod's capacity.
@@ -215,8 +220,7 @@ impl Learned {
     }
 
     pub(crate) fn note_reserve(&mut self, pods: u32) {
-        let is_dormant = self.traffic.is_some() && self.active().is_none();
-        if !is_dormant && Traffic::is_new_reserve(self.reserve(), pods) {
+        if !self.is_dormant() && Traffic::is_new_reserve(self.reserve(), pods) {
             self.traffic_mut().reserve = pods;
         }
     }

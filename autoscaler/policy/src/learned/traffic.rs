@@ -22,7 +22,7 @@ pub(super) struct Traffic {
     pub(super) reserve: u32,
     #[serde(flatten)]
     pub(super) patterns: Patterns,
-    /// The reserve and the patterns are a predecessor's, and apply once the demand has reached this many pods.
+    /// The history is a predecessor's, and starts pods only once the demand has reached this many pods.
     pub(super) dormant_below: u32,
 }
 

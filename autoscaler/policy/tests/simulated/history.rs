@@ -130,6 +130,17 @@ fn learned_bounds_wait_for_a_week_and_then_wake_the_workload() {
 }
 
 #[test]
+fn inherited_bounds_wait_for_the_traffic() {
+    let mut weeks = after_one_busy_hour(learning(), 10);
+    (weeks.stored, weeks.replicas) = (weeks.stored.inherited(), 0);
+    weeks.restart();
+    weeks.run(300, 0.0);
+    assert_eq!(weeks.replicas, 0);
+    weeks.run(300, 10.0);
+    assert!(weeks.replicas == 5 && weeks.is_limited_by(Limit::LearnedMin));
+}
+
+#[test]
 fn the_learned_maximum_stops_a_creep_and_not_a_panic() {
     let mut weeks = after_one_busy_hour(learning(), 10);
     for load in [0.0, 80.0, 150.0, 250.0, 300.0] {

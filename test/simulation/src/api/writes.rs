@@ -32,7 +32,7 @@ impl ApiServer {
                 self.write(call).map(|_| r#"{"kind":"Status","metadata":{},"status":"Success"}"#.into())
             }
             Some(call) => self.write(call).map(|object| object.text().into()),
-            None if request.path.ends_with("/routes") => {
+            None if request.path.ends_with("/routes?resourceVersion=0") => {
                 let items = Vec::from_iter(self.all(Resource::Route).map(|route| route.text()));
                 Ok(format!(r#"{{"items":[{}]}}"#, items.join(",")).into())
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bellows_crds::settings::{Annotations, resolve};
 use bellows_diagnostics::{digest, format::figure};
-use bellows_policy::Settings;
+use bellows_policy::{Load, Settings, rollout::Stage};
 
 use super::lineage::Lineage;
 use crate::{
@@ -25,6 +25,15 @@ pub(in crate::workload) struct Newcomer<'a> {
     pub(in crate::workload) annotations: &'a Annotations,
     pub(in crate::workload) seen: Observed<'a>,
     pub(in crate::workload) find: &'a dyn Fn(&Key) -> Option<&'a Objects>,
+    /// The revisions of its Configuration.
+    pub(in crate::workload) kin: &'a [Key],
+    pub(in crate::workload) has_ready_pod: bool,
+}
+
+impl<'a> Newcomer<'a> {
+    pub(in crate::workload) fn kin(self) -> impl Iterator<Item = &'a Objects> {
+        self.kin.iter().filter_map(self.find)
+    }
 }
 
 #[derive(Debug)]
@@ -81,6 +90,15 @@ impl Estimate {
         let mut named = named.reduce(|all, next| format!("{all} and {next}"))?;
         named
             .extend((shares.len() > MAX_NAMED).then(|| format!(" and of {} more", shares.len() - MAX_NAMED)));
+        let has_successor = |own: Lineage| new.kin().filter_map(Lineage::of).any(|other| own.precedes(other));
+        if !new.has_ready_pod
+            && lineage.is_some_and(has_successor)
+            && shares.iter().all(|(it, _)| !it.names(name))
+        {
+            // It may be broken, and must leave room for the revision that mends it.
+            let basis = "a later revision has been created before any of its pods turned ready".into();
+            return Some(Self { pods: 1, is_routed: false, terms: 0, basis });
+        }
         let by_load = (load > 0.0).then(|| format!("a load of {} at {} a pod", figure(load), figure(target)));
         let by_pods = (pods > 0.0).then(|| format!("the work of {} of the present pods", figure(pods)));
         let amount = by_load.into_iter().chain(by_pods).reduce(|load, pods| format!("{load} and {pods}"));
@@ -123,7 +141,9 @@ fn burden(key: &Key, new: Newcomer) -> Burden {
     let replicas = cluster.deployments.get(&key.sibling(&deployment)).map_or(0, |it| it.count);
     let measured =
         autoscaler.zip(objects.and_then(|it| it.metric.as_deref())).and_then(|(autoscaler, metric)| {
-            let load = metric.published.fingerprint.filter(|_| replicas > 0)?.load.unwrap_or_default();
+            // Where activators count every request, no report means no load. Pods always have one to show.
+            let silence = metric.spec.scrape_target.is_empty().then(Load::default);
+            let load = metric.published.fingerprint.filter(|_| replicas > 0)?.load.or(silence)?;
             let annotations =
                 Annotations::accept(&metric.annotations.map(), &Annotations::default(), |_| Ok(()));
             let is_comparable = annotations.metric() == new.annotations.metric()
@@ -133,8 +153,9 @@ fn burden(key: &Key, new: Newcomer) -> Burden {
                 * resolve(&autoscaler.spec, &annotations, &cluster.config, true).settings.target();
             // A rise that the stable average has yet to show counts as far as the revision has been scaled for it.
             let level = load.stable.max(load.panic.min(capacity));
-            // One that is still being rolled out may not have seen all of its load.
-            let is_new = metric.published.saved.as_ref().is_some_and(|saved| saved.rollout().is_some());
+            // One that has only just been given its whole share may not have seen all of its load.
+            let rollout = metric.published.saved.as_ref().and_then(|saved| saved.rollout());
+            let is_new = rollout.is_some_and(|it| it.stage > Stage::Ready);
             let may_read_low =
                 (load.poor_coverage || is_new) && level / new.settings.target() < f64::from(replicas);
             (is_comparable && !may_read_low).then_some(level)

@@ -75,14 +75,18 @@ impl Inheritor {
     /// All revisions in a namespace share one list.
     pub(in crate::workload) fn subscription(
         &self,
+        now: Time,
         key: &Key,
         rollout: Option<Rollout>,
     ) -> Option<Subscription> {
-        rollout.is_none_or(|it| it.stage < Stage::Routed).then(|| Subscription {
-            id: self.subscription,
-            feed: format!("routes {}", key.namespace()).into(),
-            interval: if matches!(self.finding, Finding::Pending(_)) { FIRST_INTERVAL } else { INTERVAL },
-            wanted: Wanted::Routes { namespace: key.namespace().into() },
+        let is_refused = matches!(&self.finding, Finding::Unreadable(error) if error.is_refusal());
+        (!is_refused && rollout.is_none_or(|it| it.stage < Stage::Routed && now < it.until)).then(|| {
+            Subscription {
+                id: self.subscription,
+                feed: format!("routes {}", key.namespace()).into(),
+                interval: if matches!(self.finding, Finding::Pending(_)) { FIRST_INTERVAL } else { INTERVAL },
+                wanted: Wanted::Routes { namespace: key.namespace().into() },
+            }
         })
     }
 

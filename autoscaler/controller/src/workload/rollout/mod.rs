@@ -8,4 +8,5 @@ mod estimate;
 mod inheritor;
 mod lineage;
 
-pub(super) use self::{estimate::Newcomer, inheritor::Inheritor, lineage::Lineage};
+pub(crate) use self::lineage::Lineage;
+pub(super) use self::{estimate::Newcomer, inheritor::Inheritor};

@@ -321,6 +321,55 @@ fn a_revision_whose_pods_never_start_times_out_as_it_would_without_the_setting()
 }
 
 #[test]
+fn a_broken_revision_that_min_scale_starts_again_inherits_only_once() {
+    let mut cluster = serving();
+    cluster.create(heir().room_for(0).setting("min-scale", 1));
+    cluster.reaches(NEW, 6);
+    set_reachability(&mut cluster, "Unreachable");
+    cluster.run_until(700.0, |it| it.replicas(NEW) == 0);
+    set_reachability(&mut cluster, "Reachable");
+    cluster.reaches(NEW, 1);
+    cluster.stays(NEW, 1, SOON);
+    stops_reading(&mut cluster);
+}
+
+#[test]
+fn a_broken_revision_leaves_room_for_the_next() {
+    let mut cluster = serving();
+    cluster.create(heir().room_for(0));
+    cluster.reaches(NEW, 6);
+    cluster.create(generation("web-c", 3).cold().start_time(100.0).setting("bellows-rollout", "inherit"));
+    cluster.run_until(10.0, |it| it.replicas(NEW) == 1 && it.replicas("web-c") == 6);
+}
+
+#[test]
+fn a_rise_after_the_first_pod_is_ready_does_not_put_off_the_traffic() {
+    let mut cluster = serving();
+    cluster.create(heir().start_time(60.0));
+    cluster.run(40.0);
+    // The seventh pod is the last that it waits for, and turns ready 40 s after the others.
+    cluster.set(NEW, "target", "9");
+    cluster.run_until(SOON, |it| it.ready_pods(NEW) > 0);
+    cluster.set_load(OLD, 200.0);
+    assert_eq!(initializes(&mut cluster, SOON), 7);
+    assert!(cluster.replicas(NEW) > 20);
+}
+
+#[test]
+fn a_revision_in_a_gradual_rollout_counts_with_the_load_that_it_has() {
+    let mut cluster = serving();
+    cluster.create(heir());
+    initializes(&mut cluster, 20.0);
+    route(&mut cluster, "web", &[latest(100)], &[resolved(OLD, 90), resolved(NEW, 10)]);
+    cluster.set_load(OLD, 50.0);
+    cluster.set_load(NEW, 5.0);
+    cluster.run(SOON);
+    cluster.create(generation("web-c", 3).cold().start_time(100.0).setting("bellows-rollout", "inherit"));
+    cluster.reaches("web-c", 6);
+    cluster.stays("web-c", 6, 20.0);
+}
+
+#[test]
 fn being_unreachable_while_a_node_is_added_does_not_lose_the_size() {
     let mut cluster = serving();
     cluster.create(heir().start_time(30.0));
