@@ -9,7 +9,7 @@ use std::{sync::Arc, time::Duration};
 use bellows_collector::Report;
 use bellows_crds::REVISION_LABEL;
 use bellows_diagnostics::summary;
-use bellows_policy::Time;
+use bellows_policy::{RouteMode, Time};
 use bellows_replay::Recording;
 use bellows_window::ByMetric;
 use tracing::{info, warn};
@@ -233,7 +233,8 @@ impl Workload {
         let State { key, spec, pods, signal, listed, fronting, load, scaler, .. } = &mut self.state;
         let (watches, kind) = (&seen.world.watches, spec.front.pods());
         let blind_since = watches.is_stale(kind).then(|| watches.current_at(kind));
-        *load = signal.read(now, blind_since);
+        let route = scaler.as_ref().and_then(|scaler| scaler.plan.as_ref()?.route);
+        *load = signal.read(now, blind_since, route.is_some_and(|it| it.mode == RouteMode::Serve));
         changed |= (signal.reports.review(now) && spec.front.has_activators()) | signal.health.take_change();
         let replicas = scaler.as_ref().and_then(|scaler| scaler.target.replicas);
         changed |= listed

@@ -204,15 +204,17 @@ impl Signal {
         if pods.have_moved(self.at_pods(second)) {
             self.samples.mark_unknown(second.saturating_sub(1)..=second, Gap::RequestsMoved);
         }
-        self.doubt_last_ways(second);
+        self.doubt_last_ways(second, false);
         self.at_pods = (second, pods);
     }
 
     /// If activators reported less than the pods last showed, the rest may have moved to the direct way. Only
-    /// the next second's scrape can tell, and by `second` that may be overdue.
-    fn doubt_last_ways(&mut self, second: u32) {
+    /// the next second's scrape can tell, and by `second` that may be overdue. There is no waiting for it if the
+    /// revision `is_served` directly by now, since the requests are then bound to move.
+    fn doubt_last_ways(&mut self, second: u32, is_served: bool) {
         let (scraped, pods) = self.at_pods;
-        if second > scraped + 1
+        let is_moving = is_served && pods.proxied > 0.0;
+        if second > scraped + u32::from(!is_moving)
             && self.samples.at(scraped).is_some()
             && pods.exceed(self.samples.so_far(scraped).concurrency)
         {
@@ -258,11 +260,11 @@ impl Signal {
         }
     }
 
-    /// See [`Samples::read`].
-    pub(super) fn read(&mut self, now: Time, blind_since: Option<Time>) -> Option<Load> {
+    /// See [`Samples::read`]. A revision `is_served` if its traffic is to go straight to the pods.
+    pub(super) fn read(&mut self, now: Time, blind_since: Option<Time>, is_served: bool) -> Option<Load> {
         self.mark_unreported(now.second());
         if self.target.is_some() {
-            self.doubt_last_ways(now.second());
+            self.doubt_last_ways(now.second(), is_served);
             // After a pause, this may come before the round in which the collector marks what it has missed.
             let last = self.first_asked.unwrap_or(self.last_scraped());
             if last + SCRAPE_ENDS_SECONDS < now.second() {

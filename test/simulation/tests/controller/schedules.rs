@@ -43,6 +43,10 @@ const RARE: &[(u64, &str)] = &[
     (329_665, "ready pods cannot be scraped for a while, and nothing else happens meanwhile"),
     (489_785, "no round has begun for seconds after a pause, while activators report"),
     (516_414, "requests leave the activators and return within one report"),
+    (
+        709_904,
+        "a decision comes between the activators' last reports and the first scrape of direct requests",
+    ),
     (1_024_377, "a pause comes between a new target and its first scrape"),
     (1_079_084, "pods return after the windows have been dropped, and the first sample misses one of them"),
 ];
