@@ -147,6 +147,8 @@ impl Signal {
         self.mark_uncounted(second);
         if second <= self.first_second && stat.is_busy() {
             self.samples.mark_unknown(second..=self.first_second, Gap::ActivatorSilent);
+        } else if second <= self.first_second && self.target.is_some() {
+            self.samples.mark_unknown(second..=self.first_second, Gap::NotScraped);
         }
         if self.awaits_scrape {
             self.samples.mark_unknown(second..=second, Gap::NotScraped);
@@ -202,7 +204,11 @@ impl Signal {
         }
         // Pods and activators measure at different moments, and so may both miss what moves between them.
         if pods.have_moved(self.at_pods(second)) {
-            self.samples.mark_unknown(second.saturating_sub(1)..=second, Gap::RequestsMoved);
+            // A move may take two scrapes to show, after the activators' reports have already fallen.
+            let earliest = second.saturating_sub(SCRAPE_HOLDS_SECONDS);
+            let is_short =
+                self.samples.at(earliest).is_some() && pods.exceed(self.samples.so_far(earliest).concurrency);
+            self.samples.mark_unknown(earliest + u32::from(!is_short)..=second, Gap::RequestsMoved);
         }
         self.doubt_last_ways(second, false);
         self.at_pods = (second, pods);

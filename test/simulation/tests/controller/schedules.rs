@@ -47,6 +47,8 @@ const RARE: &[(u64, &str)] = &[
         709_904,
         "a decision comes between the activators' last reports and the first scrape of direct requests",
     ),
+    (866_411, "an idle report arrives late, for a second before its new owner began to scrape"),
+    (958_909, "requests leave the activators, and the pods show it only at the second scrape"),
     (1_024_377, "a pause comes between a new target and its first scrape"),
     (1_079_084, "pods return after the windows have been dropped, and the first sample misses one of them"),
 ];
