@@ -55,9 +55,12 @@ impl Work {
 #[serde(default)]
 struct Episode {
     /// No request has waited for longer than this.
+    #[serde(rename = "queuedFor")]
     seconds: f64,
     /// The most requests that have waited at once.
+    #[serde(rename = "queuePeak")]
     peak: f64,
+    #[serde(rename = "queueWork")]
     work: Work,
 }
 
@@ -76,8 +79,10 @@ pub(super) struct Demand {
     /// The service time when it was last trusted.
     pub(super) remembered: Option<f64>,
     /// What gives the service time. It fades while that is trusted.
+    #[serde(flatten)]
     recent: Work,
     proven: bool,
+    #[serde(flatten)]
     episode: Episode,
     /// For this many more seconds, requests that had to wait still swell those in flight.
     delayed_for: f64,
