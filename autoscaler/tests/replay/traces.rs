@@ -44,7 +44,12 @@ fn min_awake_and_scrapes_reach_the_simulation() {
     let awake = knative("--set bellows-min-awake=3", "timestamp,duration\n0,1\n");
     assert!(!awake.stderr.contains("changes nothing"), "{}", awake.stderr);
     assert_eq!(number(&awake.lines()[0], "pod_seconds"), 3.0 * 31.0);
-    assert_ne!(knative("--scrapes", &bursts()).lines(), knative("", &bursts()).lines());
+    // The bursts end before a pod is ready, so nothing of them would be scraped.
+    let rows = String::from_iter(
+        (0..2400).map(|index| format!("{},{}\n", f64::from(index) / 20.0, 1 + index / 300)),
+    );
+    let ramp = format!("timestamp,duration\n{rows}");
+    assert_ne!(knative("--scrapes", &ramp).lines(), knative("", &ramp).lines());
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn recommendations_outlive_a_restart_and_with_a_week_of_history_apply() -> Resul
         let mut history = history(&sandbox).await?;
         history["week"]["since"] = (now()? / 3600 - 200).into();
         history["week"]["peaks"] = "6*168".into();
-        history["burst"]["factor"] = 2.into();
+        history["burst"] = json!({"factor": 2, "second": now()?});
         let patch = json!({"status": {"annotations": {"bellows-history": history.to_string()}}}).to_string();
         sandbox
             .kubectl(&["patch", "metric", "web", "--subresource=status", "--type=merge", "-p", &patch])
