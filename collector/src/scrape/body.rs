@@ -4,18 +4,13 @@ use std::io::{self, Write};
 
 use bytes::Bytes;
 use flate2::write::MultiGzDecoder;
-use http::{
-    Response,
-    header::{CONTENT_ENCODING, CONTENT_TYPE},
-};
-use http_body_util::{BodyExt, Limited};
+use http_body_util::BodyExt;
 use hyper::body::Body;
 use prost::Message;
 
-use super::turns::Turns;
+use super::{answer::Answer, turns::Turns};
 use crate::{Failure, Stat, page::Sieve};
 
-pub(super) const PROTOBUF: &str = "application/protobuf";
 const NOT_A_STAT: Failure = Failure::Undecodable("protobuf for a Stat");
 /// A real `Stat` has about 100 bytes.
 const MAX_STAT_BYTES: usize = 4096;
@@ -24,44 +19,28 @@ const GZIP_STEP: usize = 1024;
 /// Bytes of one page to sift before other workloads get a turn.
 const TURN_BYTES: usize = 256 << 10;
 
-pub(super) fn check_status<B>(response: &Response<B>) -> Result<(), Failure> {
-    if response.status().is_success() { Ok(()) } else { Err(Failure::Status(response.status().as_u16())) }
-}
-
-pub(super) fn is_stat<B>(response: &Response<B>) -> bool {
-    response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == PROTOBUF)
-}
-
-pub(super) async fn read_stat<B>(response: Response<B>) -> Result<Stat, Failure>
-where
-    B: Body<Error: std::error::Error + Send + Sync + 'static>,
-{
-    check_status(&response)?;
-    if !is_stat(&response) {
+pub(super) async fn read_stat(answer: Answer<impl Body<Data = Bytes> + Unpin>) -> Result<Stat, Failure> {
+    let (is_stat, mut body, mut bytes) = (answer.is_stat, answer.body()?, Bytes::new());
+    if !is_stat {
         return Err(NOT_A_STAT);
     }
-    let body = Limited::new(response.into_body(), MAX_STAT_BYTES).collect().await.map_err(|_| NOT_A_STAT)?;
-    decode_stat(&body.to_bytes())
-}
-
-pub(super) fn decode_stat(body: &[u8]) -> Result<Stat, Failure> {
-    let stat = Stat::decode(body).map_err(|_| NOT_A_STAT)?;
+    while let Some(piece) = next_piece(&mut body).await? {
+        if bytes.len() + piece.len() > MAX_STAT_BYTES {
+            return Err(NOT_A_STAT);
+        }
+        bytes = if bytes.is_empty() { piece } else { [bytes, piece].concat().into() };
+    }
+    let stat = Stat::decode(&*bytes).map_err(|_| NOT_A_STAT)?;
     if stat.is_plausible() { Ok(stat) } else { Err(Failure::BadValue("the load in its Stat".into())) }
 }
 
 /// Passes a page through `sieve`, decompressing it on the way.
-pub(super) async fn read_page<B>(
-    response: Response<B>,
+pub(super) async fn read_page(
+    answer: Answer<impl Body<Data = Bytes> + Unpin>,
     sieve: &mut Sieve<'_>,
     turns: &Turns,
-) -> Result<(), Failure>
-where
-    B: Body<Data = Bytes> + Unpin,
-{
-    check_status(&response)?;
-    let encoding = response.headers().get(CONTENT_ENCODING);
-    let is_gzip = encoding.is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"gzip"));
-    let (mut body, mut turn_end) = (response.into_body(), TURN_BYTES);
+) -> Result<(), Failure> {
+    let (is_gzip, mut body, mut turn_end) = (answer.is_gzip, answer.body()?, TURN_BYTES);
     let mut is_turn_over = |sieve: &Sieve| {
         let is_over = sieve.read() > turn_end;
         turn_end = if is_over { sieve.read() + TURN_BYTES } else { turn_end };
@@ -102,6 +81,7 @@ fn gzip_failure(error: io::Error) -> Failure {
 #[cfg(test)]
 mod tests {
     use flate2::{Compression, write::GzEncoder};
+    use http::{Response, header::CONTENT_ENCODING};
     use http_body_util::Full;
 
     use super::*;
@@ -118,7 +98,7 @@ mod tests {
                 let body = Full::new(Bytes::from(piece.repeat(count)));
                 let response = Response::builder().header(CONTENT_ENCODING, encoding).body(body).unwrap();
                 let mut sieve = Meter::default().sieve(Query::SignalOnly(&signal));
-                let result = read_page(response, &mut sieve, &Turns::default()).await;
+                let result = read_page(response.into(), &mut sieve, &Turns::default()).await;
                 assert_eq!(result.map_err(|failure| failure.cause()), expected, "{encoding}");
             }
         }

@@ -1,25 +1,31 @@
 //! Kept-alive HTTP/1.1 connections to one port of one pod.
 //!
-//! A connection has no task of its own. The scrape that uses it drives it, so an idle one costs no
-//! wake-up and a scrape costs one write and one read.
+//! An idle connection is a bare socket, with no task and no buffer. A scrape costs one write and, for a
+//! small answer, one read onto the stack.
 
-use std::{cell::RefCell, net::SocketAddr, pin::pin, sync::Arc};
+use std::{
+    cell::RefCell,
+    future::poll_fn,
+    io::ErrorKind,
+    mem::MaybeUninit,
+    net::SocketAddr,
+    pin::Pin,
+    sync::Arc,
+    task::{Poll, ready},
+};
 
 use bytes::Bytes;
-use futures::future::{Either, select};
-use http::{Request, Response};
-use http_body_util::Empty;
-use hyper::{body::Incoming, client::conn::http1};
-use hyper_util::rt::TokioIo;
 use tokio::{
+    io::{AsyncRead, AsyncWriteExt, ReadBuf},
     net::TcpStream,
     sync::{OwnedSemaphorePermit, Semaphore},
 };
 
+use super::{
+    answer::{Answer, SMALL_ANSWER_BYTES},
+    streamed,
+};
 use crate::Failure;
-
-/// The most that hyper buffers for one connection, which also limits a response's headers.
-const MAX_BUFFER_BYTES: usize = 64 << 10;
 
 /// The file descriptors that scrapes may use.
 pub(super) struct Budget {
@@ -28,97 +34,79 @@ pub(super) struct Budget {
     reserve: usize,
 }
 
+/// Its descriptor is free again when the permit is dropped.
+type Connection = (TcpStream, OwnedSemaphorePermit);
+
 impl Budget {
     pub(super) fn new(connections: usize) -> Self {
         let connections = connections.clamp(1, Semaphore::MAX_PERMITS);
         Self { permits: Arc::new(Semaphore::new(connections)), reserve: connections.div_ceil(4) }
     }
 
-    /// Waits for a descriptor, which is free again when the permit is dropped.
-    pub(super) async fn connect(
-        &self,
-        address: SocketAddr,
-    ) -> Result<(TcpStream, OwnedSemaphorePermit), Failure> {
+    /// Waits for a descriptor.
+    async fn connect(&self, address: SocketAddr) -> Result<Connection, Failure> {
         let permit = self.permits.clone().acquire_owned().await.map_err(|_| Failure::Protocol)?;
         let stream = TcpStream::connect(address).await;
         Ok((stream.map_err(|error| Failure::Connect(address.port(), error.kind()))?, permit))
     }
 
     /// Whether a connection may stay open after use.
-    pub(super) fn has_spare(&self) -> bool {
+    fn has_spare(&self) -> bool {
         self.permits.available_permits() >= self.reserve
     }
 }
 
-struct Connection {
-    sender: http1::SendRequest<Empty<Bytes>>,
-    /// `None` once the peer has closed it.
-    driver: Option<http1::Connection<TokioIo<TcpStream>, Empty<Bytes>>>,
-    _permit: OwnedSemaphorePermit,
-}
-
-impl Connection {
-    async fn open(address: SocketAddr, budget: &Budget) -> Result<Box<Self>, Failure> {
-        let (stream, permit) = budget.connect(address).await?;
-        let handshake = http1::Builder::new().max_buf_size(MAX_BUFFER_BYTES).handshake(TokioIo::new(stream));
-        let (sender, driver) = handshake.await.map_err(|_| Failure::Protocol)?;
-        Ok(Box::new(Self { sender, driver: Some(driver), _permit: permit }))
-    }
-
-    async fn send(&mut self, request: Request<Empty<Bytes>>) -> Result<Response<Incoming>, Failure> {
-        let Self { sender, driver, .. } = self;
-        let exchange = async {
-            sender.ready().await?;
-            sender.send_request(request).await
-        };
-        drive(driver, exchange).await.map_err(|_| Failure::Protocol)
-    }
-}
-
-/// Runs `work` while moving the connection's bytes.
-async fn drive<T>(driver: &mut Option<impl Future + Unpin>, work: impl Future<Output = T>) -> T {
-    let mut work = pin!(work);
-    if let Some(running) = driver {
-        if let Either::Right((result, _)) = select(running, &mut work).await {
-            return result;
-        }
-        // Dropping it fails the work, unless the whole response has already been read.
-        *driver = None;
-    }
-    work.await
-}
-
 /// Holds one idle connection. Scrapes that overlap, because a pod is slow, open more.
 #[derive(Default)]
-pub(super) struct Pool(RefCell<Option<Box<Connection>>>);
+pub(super) struct Pool(RefCell<Option<Connection>>);
 
 impl Pool {
-    /// Sends a request and gives the response to `read`.
+    /// Sends the bytes of a GET request and gives the answer to `read`.
     pub(super) async fn fetch<T>(
         &self,
         address: SocketAddr,
         budget: &Budget,
-        request: impl Fn() -> Request<Empty<Bytes>>,
-        read: impl AsyncFnOnce(Response<Incoming>) -> Result<T, Failure>,
+        request: &[u8],
+        read: impl AsyncFnOnce(Answer) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let mut idle = self.0.take();
-        let (mut connection, response) = loop {
-            let reused = idle.is_some();
+        let mut idle = self.0.take().filter(|(stream, _)| is_silent(stream));
+        let (mut connection, start) = loop {
+            let is_reused = idle.is_some();
             let mut connection = match idle.take() {
                 Some(connection) => connection,
-                None => Box::pin(Connection::open(address, budget)).await?,
+                None => Box::pin(budget.connect(address)).await?,
             };
-            match connection.send(request()).await {
-                Ok(response) => break (connection, response),
-                // The pod may have closed it while it was idle.
-                Err(_) if reused => {}
-                Err(failure) => return Err(failure),
+            match exchange(&mut connection.0, request).await {
+                Some(start) => break (connection, start),
+                // The pod may have closed it just now.
+                None if is_reused => {}
+                None => return Err(Failure::Protocol),
             }
         };
-        let result = drive(&mut connection.driver, read(response)).await?;
-        if connection.driver.is_some() && budget.has_spare() {
+        let (result, is_reusable) = match Answer::whole(&start) {
+            Some((answer, is_reusable)) => (read(answer).await?, is_reusable),
+            None => Box::pin(streamed::read(&mut connection.0, &start, read)).await?,
+        };
+        if is_reusable && budget.has_spare() {
             self.0.replace(Some(connection));
         }
         Ok(result)
     }
+}
+
+/// Whether the pod has neither closed an idle connection nor written to it, as some do with a 408.
+fn is_silent(stream: &TcpStream) -> bool {
+    stream.try_read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+}
+
+/// Gives the first bytes of the answer, or `None` if the connection ends before them.
+async fn exchange(stream: &mut TcpStream, request: &[u8]) -> Option<Bytes> {
+    stream.write_all(request).await.ok()?;
+    poll_fn(|context| {
+        let mut bytes = [MaybeUninit::uninit(); SMALL_ANSWER_BYTES];
+        let mut buffer = ReadBuf::uninit(&mut bytes);
+        let result = ready!(Pin::new(&mut *stream).poll_read(context, &mut buffer));
+        Poll::Ready(result.ok().map(|()| Bytes::copy_from_slice(buffer.filled())).filter(|it| !it.is_empty()))
+    })
+    .await
 }

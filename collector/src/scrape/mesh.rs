@@ -7,10 +7,7 @@ use futures::future::join_all;
 use http::header::ACCEPT;
 use tokio::time::{Instant, timeout_at};
 
-use super::{
-    body::{PROTOBUF, read_stat},
-    pod::QUEUE_PROXY_PORT,
-};
+use super::{answer::PROTOBUF, body::read_stat, pod::QUEUE_PROXY_PORT};
 use crate::{Failure, Services, Stat, Target};
 
 /// The Service picks the pod for each request, so reaching enough different ones takes several tries.
@@ -49,5 +46,5 @@ async fn ask(services: &Services, host: &str) -> Result<Stat, Failure> {
         true => Failure::Connect(QUEUE_PROXY_PORT, std::io::ErrorKind::HostUnreachable),
         false => Failure::Protocol,
     })?;
-    read_stat(http::Response::from(response)).await
+    read_stat(http::Response::<reqwest::Body>::from(response).into()).await
 }

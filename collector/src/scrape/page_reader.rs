@@ -2,11 +2,9 @@
 
 use std::{net::SocketAddr, rc::Rc, time::Instant};
 
-use http::header::{ACCEPT, ACCEPT_ENCODING, HOST, USER_AGENT};
-use http_body_util::Empty;
 use tokio::{sync::Mutex, time::timeout};
 
-use super::{body::read_page, connection::Pool, shared::Shared};
+use super::{body::read_page, connection::Pool, request::Request, shared::Shared};
 use crate::{
     Failure,
     listed::{PageAnswer, PageRead},
@@ -30,17 +28,10 @@ impl PageReader {
         let page = endpoint.page.clone().unwrap_or_else(|| Err("no port is known".into()));
         let page = page.map_err(Failure::NoPort)?;
         let (address, asked) = (SocketAddr::new(endpoint.ip, page.port), Instant::now());
-        let request = || {
-            let request = http::Request::get(page.path.clone())
-                .header(HOST, address.to_string())
-                .header(ACCEPT, signals.accept_header())
-                .header(ACCEPT_ENCODING, "gzip")
-                .header(USER_AGENT, "bellows");
-            request.body(Empty::new()).unwrap_or_default()
-        };
+        let request = Request::new(address, &page.path, None).for_page(signals.accept_header(), true);
         let mut sieve = Sieve::for_set(signals.lines());
-        let sift = async |response| read_page(response, &mut sieve, &shared.listed_turns).await;
-        let fetched = timeout(TIMEOUT, self.pool.fetch(address, &shared.budget, request, sift)).await;
+        let sift = async |answer| read_page(answer, &mut sieve, &shared.listed_turns).await;
+        let fetched = timeout(TIMEOUT, self.pool.fetch(address, &shared.budget, &request, sift)).await;
         fetched.unwrap_or(Err(Failure::Timeout)).inspect_err(|failure| (shared.on_failure)(failure))?;
         let lines = sieve.of_set.ok_or(Failure::Protocol)?;
         Ok(self

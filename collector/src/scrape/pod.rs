@@ -1,25 +1,19 @@
 //! Scraping one pod.
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
+    cell::{Cell, RefCell},
     net::SocketAddr,
     sync::Arc,
     time::Instant,
 };
 
-use bytes::Bytes;
-use http::{
-    HeaderValue, Request, Response,
-    header::{ACCEPT, ACCEPT_ENCODING, HOST, USER_AGENT},
-    uri::PathAndQuery,
-};
-use http_body_util::Empty;
-use hyper::body::Incoming;
+use http::{HeaderValue, uri::PathAndQuery};
 
 use super::{
-    body::{PROTOBUF, is_stat, read_page, read_stat},
+    answer::{Answer, SMALL_ANSWER_BYTES},
+    body::{read_page, read_stat},
     connection::{Budget, Pool},
-    stat_client::{Answer, StatClient},
+    request::Request,
     turns::Turns,
 };
 use crate::{
@@ -36,39 +30,40 @@ pub(super) struct Pod {
     /// Why its latest scrape failed, if it did.
     pub(super) failure: RefCell<Option<Failure>>,
     pub(super) scrapes_in_flight: Cell<u32>,
-    /// With this `Host`, a mesh is asked to pass requests to the very pod that they address.
-    mesh_host: Option<HeaderValue>,
-    stat_client: StatClient,
-    /// Set once queue-proxy has to be asked through hyper.
-    stat_fallback: OnceCell<Box<Port>>,
-    page: Option<Box<(Port, RefCell<Meter>)>>,
+    stat: Port,
+    page: Option<Box<Page>>,
 }
 
 struct Port {
     address: SocketAddr,
-    host: HeaderValue,
-    path: PathAndQuery,
+    request: Request,
     pool: Pool,
 }
 
-impl Port {
-    fn new(address: SocketAddr, path: PathAndQuery) -> Self {
-        let host = HeaderValue::try_from(address.to_string()).unwrap_or(HeaderValue::from_static("pod"));
-        Self { address, host, path, pool: Pool::default() }
-    }
+struct Page {
+    port: Port,
+    meter: RefCell<Meter>,
+    /// Whether it was last too small to be worth compressing.
+    is_small: Cell<bool>,
 }
 
 impl Pod {
-    pub(super) fn new(endpoint: Endpoint, mesh_host: Option<HeaderValue>) -> Self {
-        let port = |port, path| Port::new(SocketAddr::new(endpoint.ip, port), path);
-        let page = endpoint.page.as_ref().and_then(|page| page.as_ref().ok());
+    /// See [`Request::new`] for `mesh_host`.
+    pub(super) fn new(endpoint: Endpoint, mesh_host: Option<&HeaderValue>) -> Self {
+        let port = |port, path: &PathAndQuery| {
+            let address = SocketAddr::new(endpoint.ip, port);
+            Port { address, request: Request::new(address, path, mesh_host), pool: Pool::default() }
+        };
+        let page = endpoint.page.as_ref().and_then(|page| page.as_ref().ok()).map(|page| Page {
+            port: port(page.port, &page.path),
+            meter: RefCell::default(),
+            is_small: Cell::new(false),
+        });
         Self {
-            stat_client: StatClient::new(SocketAddr::new(endpoint.ip, QUEUE_PROXY_PORT)),
-            stat_fallback: OnceCell::new(),
-            page: page.map(|page| Box::new((port(page.port, page.path.clone()), RefCell::default()))),
+            stat: port(QUEUE_PROXY_PORT, &PathAndQuery::from_static("/metrics")),
+            page: page.map(Box::new),
             failure: RefCell::default(),
             scrapes_in_flight: Cell::default(),
-            mesh_host,
             endpoint,
         }
     }
@@ -102,18 +97,8 @@ impl Pod {
     }
 
     async fn stat(&self, budget: &Budget) -> Result<Reading, Failure> {
-        if self.mesh_host.is_none()
-            && self.stat_fallback.get().is_none()
-            && let Answer::Stat(stat) = self.stat_client.ask(budget).await?
-        {
-            return Ok(Reading::from(&stat?));
-        }
-        let address = SocketAddr::new(self.endpoint.ip, QUEUE_PROXY_PORT);
-        let port = self
-            .stat_fallback
-            .get_or_init(|| Box::new(Port::new(address, PathAndQuery::from_static("/metrics"))));
-        let stat =
-            Box::pin(port.pool.fetch(address, budget, || self.request(port, PROTOBUF), read_stat)).await?;
+        let Port { address, request, pool } = &self.stat;
+        let stat = pool.fetch(*address, budget, &request.for_stat(), read_stat).await?;
         Ok(Reading::from(&stat))
     }
 
@@ -123,24 +108,21 @@ impl Pod {
         budget: &Budget,
         turns: &Turns,
     ) -> Result<Option<Reading>, Failure> {
-        let Some((port, meter)) = self.page.as_deref() else {
+        let Some(Page { port, meter, is_small }) = self.page.as_deref() else {
             let why = self.endpoint.page.clone().and_then(Result::err);
             return Err(Failure::NoPort(why.unwrap_or_else(|| "no port is known".into())));
         };
         let takes_stat = matches!(query, Query::Concurrency | Query::Rps);
-        let request = || {
-            let mut request = self.request(port, query.accept_header());
-            request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-            request.headers_mut().insert(USER_AGENT, HeaderValue::from_static("bellows"));
-            request
-        };
-        let asked = Instant::now();
-        let read = async |response: Response<Incoming>| {
-            if takes_stat && is_stat(&response) {
-                return Ok(Ok(Some(Reading::from(&read_stat(response).await?))));
+        let (request, asked) =
+            (port.request.for_page(query.accept_header(), !is_small.get()), Instant::now());
+        let read = async |answer: Answer| {
+            if takes_stat && answer.is_stat {
+                return Ok(Ok(Some(Reading::from(&read_stat(answer).await?))));
             }
             let mut sieve = meter.borrow().sieve(query);
-            read_page(response, &mut sieve, turns).await?;
+            let outcome = read_page(answer, &mut sieve, turns).await;
+            is_small.set(sieve.read() < SMALL_ANSWER_BYTES);
+            outcome?;
             let mut selection = sieve.select();
             while selection.advance() {
                 turns.next().await;
@@ -148,18 +130,6 @@ impl Pod {
             // The inner result keeps the connection, which a page without the signal has not harmed.
             Ok(meter.borrow_mut().read(query, &selection, asked))
         };
-        port.pool.fetch(port.address, budget, request, read).await?
-    }
-
-    fn request(&self, port: &Port, accept: &'static str) -> Request<Empty<Bytes>> {
-        let mut request = Request::new(Empty::new());
-        *request.uri_mut() = port.path.clone().into();
-        let headers = request.headers_mut();
-        headers.insert(HOST, self.mesh_host.as_ref().unwrap_or(&port.host).clone());
-        headers.insert(ACCEPT, HeaderValue::from_static(accept));
-        if self.mesh_host.is_some() {
-            headers.insert("knative-direct-lb", HeaderValue::from_static("true"));
-        }
-        request
+        port.pool.fetch(port.address, budget, &request, read).await?
     }
 }

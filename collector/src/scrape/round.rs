@@ -45,7 +45,7 @@ impl Job {
         let mesh_host = HeaderValue::from_str(&target.service).ok().filter(|_| mesh == Mesh::Addressable);
         let pods = target.pods.iter().map(|endpoint| match known.get(&endpoint.name) {
             Some(&pod) if pod.endpoint == *endpoint => pod.clone(),
-            _ => Rc::new(Pod::new(endpoint.clone(), mesh_host.clone())),
+            _ => Rc::new(Pod::new(endpoint.clone(), mesh_host.as_ref())),
         });
         let pods = pods.collect();
         Self {

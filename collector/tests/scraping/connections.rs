@@ -26,6 +26,28 @@ fn one_connection_serves_every_scrape_even_as_pods_are_added() {
     assert!(pods[0].connections() <= 1 + scraper.seen.windows(2).filter(dragged).count());
 }
 
+#[test]
+fn the_connection_is_also_kept_after_a_chunked_or_a_large_page() {
+    let chunked = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n7\r\nload 3\n\r\n0\r\n\r\n".to_vec();
+    for bytes in [chunked, response("", format!("#{:60000}\nload 3\n", ""))] {
+        let pods = [Pod::answering(move || Answer::KeepAlive(bytes.clone()))];
+        let mut scraper = Scraper::start(&pods, signal("load"));
+        assert_eq!(scraper.loads(), [Some(3.0); 3]);
+        let dragged = scraper.seen.iter().filter(|report| report.duration > Duration::from_millis(500));
+        assert!(pods[0].connections() <= 1 + dragged.count());
+    }
+}
+
+#[test]
+fn only_a_page_that_may_be_large_is_asked_for_in_gzip() {
+    for (padding, expected) in [(0, [Some(1.0), Some(0.0)]), (5000, [Some(1.0); 2])] {
+        let wants_gzip = |head: &str| u8::from(head.contains("accept-encoding: gzip"));
+        let pods =
+            [Pod::reading(move |head| page(&format!("#{:padding$}\nload {}\n", "", wants_gzip(head))))];
+        assert_eq!(Scraper::start(&pods, signal("load")).loads(), expected);
+    }
+}
+
 /// Checks that no scrape fails of a pod that closes each connection after these bytes.
 fn survives_closing_after(bytes: Vec<u8>) {
     let pods = [Pod::answering(move || Answer::Close(bytes.clone()))];
@@ -38,6 +60,15 @@ fn survives_closing_after(bytes: Vec<u8>) {
 #[test]
 fn an_idle_connection_that_the_pod_closed_is_replaced() {
     survives_closing_after(response("", "load 3\n"));
+}
+
+#[test]
+fn what_a_pod_writes_to_an_idle_connection_is_no_answer() {
+    let timeout = b"HTTP/1.1 408 Request Timeout\r\nContent-Length: 0\r\n\r\n";
+    let pods = [Pod::answering(|| Answer::Twice(response("", "load 3\n"), timeout.to_vec()))];
+    let mut scraper = Scraper::start(&pods, signal("load"));
+    assert_eq!(scraper.loads(), [Some(3.0); 3]);
+    assert!(scraper.seen.iter().all(|report| report.failures.is_empty()), "{:?}", scraper.seen);
 }
 
 #[test]

@@ -22,6 +22,8 @@ const REPORT_TIMEOUT: Duration = Duration::from_secs(60);
 pub(crate) enum Answer {
     KeepAlive(Vec<u8>),
     Close(Vec<u8>),
+    /// The second part comes a moment after the first.
+    Twice(Vec<u8>, Vec<u8>),
     Hang,
 }
 
@@ -101,6 +103,11 @@ fn serve(mut stream: &TcpStream, state: &State, answer: &dyn Fn(&str) -> Answer)
             match answer(&std::mem::take(&mut head)) {
                 Answer::KeepAlive(bytes) => stream.write_all(&bytes)?,
                 Answer::Close(bytes) => return stream.write_all(&bytes),
+                Answer::Twice(first, second) => {
+                    stream.write_all(&first)?;
+                    thread::sleep(Duration::from_millis(100));
+                    stream.write_all(&second)?;
+                }
                 Answer::Hang => {}
             }
         }
