@@ -15,6 +15,9 @@ use bytes::{Buf, Bytes};
 use memchr::memchr;
 use tokio::io::ReadBuf;
 
+/// The most that is kept of a request, in case it has to be read again.
+const MAX_COPY_BYTES: usize = 4000;
+
 /// Where in a request the next byte is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Place {
@@ -57,6 +60,8 @@ pub(crate) struct Escaper {
     head_bytes: usize,
     /// What has been received, and not handed over yet.
     unread: Bytes,
+    /// What has been handed over of the present request, unless that is too much to keep.
+    copy: Option<Vec<u8>>,
 }
 
 impl Escaper {
@@ -108,9 +113,16 @@ impl Escaper {
         true
     }
 
+    /// Goes back to the start of the present request, unless too much of it has been handed over.
+    pub(crate) fn rewind(&mut self) -> bool {
+        let Some(copy) = self.copy.take() else { return false };
+        *self = Self { unread: [&copy[..], &self.unread].concat().into(), ..Self::default() };
+        true
+    }
+
     /// Passes all further bytes as they are.
     pub(crate) fn stop(&mut self) {
-        (self.place, self.head_bytes) = (Place::Opaque, 0);
+        (self.place, self.head_bytes, self.copy) = (Place::Opaque, 0, None);
     }
 
     /// How much of a head hyper has been given.
@@ -132,6 +144,9 @@ impl Escaper {
     /// returns how many come before that.
     fn scan(&mut self, bytes: &[u8]) -> usize {
         let (is_head, mut at) = (self.place == Place::Start || self.is_in_head(), 0);
+        if self.place == Place::Start {
+            self.copy.get_or_insert_default().clear();
+        }
         while at < bytes.len() {
             let (length, next) = step(self.place, &bytes[at..]);
             let is_stuck = length == 0 && next == self.place;
@@ -141,6 +156,8 @@ impl Escaper {
             }
         }
         self.head_bytes += if is_head { at } else { 0 };
+        self.copy.take_if(|copy| copy.len() + at > MAX_COPY_BYTES);
+        self.copy.iter_mut().for_each(|copy| copy.extend(&bytes[..at]));
         at
     }
 }

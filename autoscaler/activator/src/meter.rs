@@ -8,6 +8,8 @@ use std::time::Duration;
 use bellows_collector::Stat;
 use tokio::time::Instant;
 
+use crate::burst::Bursts;
+
 #[derive(Debug)]
 pub(crate) struct Meter {
     /// All requests, and those of them that were passed on; so is the next field.
@@ -20,12 +22,13 @@ pub(crate) struct Meter {
     /// Whether the autoscaler has last heard of no request.
     is_quiet: bool,
     has_news: bool,
+    bursts: Bursts,
 }
 
 impl Meter {
     pub(crate) fn new(now: Instant) -> Self {
-        let (in_flight, arrivals, areas) = Default::default();
-        Self { in_flight, arrivals, began: now, counted: now, areas, is_quiet: true, has_news: false }
+        let (in_flight, arrivals, areas, bursts) = Default::default();
+        Self { in_flight, arrivals, began: now, counted: now, areas, is_quiet: true, has_news: false, bursts }
     }
 
     /// The requests in flight that were not passed on.
@@ -42,26 +45,31 @@ impl Meter {
             .iter_mut()
             .zip([all, passed, held as u32])
             .for_each(|(area, count)| *area += elapsed * count);
+        self.bursts.advance(elapsed, all - passed);
     }
 
-    /// Returns whether this is a first request, which cannot wait for the next report.
-    pub(crate) fn arrive(&mut self, is_passed: bool) -> bool {
+    /// Returns when to ask for [`news`](Self::news), if this request cannot wait for the next report.
+    pub(crate) fn arrive(&mut self, is_passed: bool) -> Option<Instant> {
         for index in 0..=usize::from(is_passed) {
             self.in_flight[index] += 1;
             self.arrivals[index] = self.arrivals[index].saturating_add(1);
         }
         self.has_news |= self.is_quiet;
-        std::mem::take(&mut self.is_quiet)
+        let rise = if is_passed { None } else { self.bursts.arrive(self.counted, self.in_flight()) };
+        std::mem::take(&mut self.is_quiet).then_some(self.counted).or(rise)
     }
 
     pub(crate) fn leave(&mut self, was_passed: bool) {
         (0..=usize::from(was_passed)).for_each(|index| self.in_flight[index] -= 1);
     }
 
-    /// The report of a first request. One that found a pod may be over in a moment, so only held
+    /// The report of a burst, or of a first request. One that found a pod may be over in a moment, so only held
     /// ones count as concurrency.
     pub(crate) fn news(&mut self, held: usize) -> Option<Stat> {
         let ([requests, proxied_requests], held) = (self.arrivals.map(f64::from), held as f64);
+        if let Some(burst) = self.bursts.judge(self.counted, self.in_flight()) {
+            return Some(Stat { held_concurrency: held.min(burst.concurrency), ..burst });
+        }
         let stat =
             Stat { concurrency: held, held_concurrency: held, requests, proxied_requests, ..Stat::default() };
         std::mem::take(&mut self.has_news).then_some(stat)
@@ -83,7 +91,9 @@ impl Meter {
             ..Stat::default()
         };
         let is_quiet = !stat.is_busy() && self.in_flight[0] == 0;
-        *self = Self { in_flight: self.in_flight, is_quiet, ..Self::new(self.counted) };
+        self.bursts.close(self.counted, self.in_flight(), &stat);
+        let bursts = std::mem::take(&mut self.bursts);
+        *self = Self { in_flight: self.in_flight, is_quiet, bursts, ..Self::new(self.counted) };
         stat
     }
 }
@@ -98,7 +108,7 @@ mod tests {
         let at = |millis| start + Duration::from_millis(millis);
         let mut meter = Meter::new(start);
         meter.advance(at(250), 0);
-        assert_eq!([meter.arrive(false), meter.arrive(true)], [true, false]);
+        assert_eq!([meter.arrive(false), meter.arrive(true)], [Some(at(250)), None]);
         meter.advance(at(500), 1);
         meter.leave(false);
         meter.advance(at(1000), 0);
@@ -109,6 +119,6 @@ mod tests {
         meter.leave(true);
         meter.advance(at(2000), 0);
         assert!(!meter.close().is_busy());
-        assert!(meter.arrive(false));
+        assert_eq!(meter.arrive(false), Some(at(2000)));
     }
 }

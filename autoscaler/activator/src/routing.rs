@@ -1,6 +1,6 @@
 //! One request's way to a pod or a peer.
 
-use std::{sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
 use http::{HeaderValue, Method, Response, header::HOST, uri::Authority};
 
@@ -14,6 +14,7 @@ use crate::{
     headers,
     hold::Hold,
     hold_limit,
+    parking::{Parked, Resumed},
     peers::{HOP, Other},
     refusal::Refusal,
     shared::Shared,
@@ -36,7 +37,10 @@ pub(crate) struct Routing<'a> {
     /// Whether it has to go over HTTP/2 or must not, whatever the workload speaks.
     http2: Option<bool>,
     is_from_peer: bool,
-    hold: Hold<'a>,
+    hold: Hold,
+    /// Whether nothing has been done with it yet that reading it again would undo.
+    may_park: bool,
+    resumed: Option<Box<Resumed>>,
 }
 
 impl<'a> Routing<'a> {
@@ -46,7 +50,7 @@ impl<'a> Routing<'a> {
         outgoing: &mut Outgoing,
         upgrade: Option<HeaderValue>,
     ) -> Result<Self, Refusal> {
-        let request = &mut outgoing.request;
+        let (request, resumed) = (&mut outgoing.request, client.parking.resumed.lock().take());
         if request.method() == Method::CONNECT {
             return Err(Refusal::Unsupported("CONNECT"));
         }
@@ -64,10 +68,22 @@ impl<'a> Routing<'a> {
         if let Some(protocol) = upgrade {
             headers::set_upgrade(request.headers_mut(), protocol);
         }
-        Ok(Self { shared, client, authority, http2, is_from_peer, hold: Hold::new(shared) })
+        Ok(Self {
+            shared,
+            client,
+            authority,
+            http2,
+            is_from_peer,
+            hold: Hold::default(),
+            may_park: resumed.is_none() && !client.speaks_http2,
+            resumed,
+        })
     }
 
     fn route(&self) -> Result<Route, Refusal> {
+        if let Some(resumed) = &self.resumed {
+            return Ok(Route { gate: resumed.visit.gate.clone(), kind: PortKind::Http, is_standby: false });
+        }
         let table = self.shared.table.read();
         let Some(entrance) = &self.client.entrance else {
             let gate = table.find(&headers::host(&self.authority)).ok_or(Refusal::UnknownHost)?.clone();
@@ -87,6 +103,7 @@ impl<'a> Routing<'a> {
             refusal => refusal,
         })?;
         let is_health_path = self.http2.is_none()
+            && self.resumed.is_none()
             && [Method::GET, Method::HEAD].contains(request.method())
             && gate.is_health_path(request.uri().path());
         let (has_body, length) = (!request.body().is_empty(), request.body().length());
@@ -108,8 +125,9 @@ impl<'a> Routing<'a> {
             };
         }
         loop {
+            let keeper = self.shared.keeper(&gate).filter(|_| self.resumed.is_none());
             // A peer's request goes no further, in case the two disagree on who keeps the limit.
-            let answer = match self.shared.keeper(&gate).filter(|_| !std::mem::take(&mut self.is_from_peer)) {
+            let answer = match keeper.filter(|_| !std::mem::take(&mut self.is_from_peer)) {
                 Some(peer) => Box::pin(self.pass(gate.pass(footprint), peer, outgoing)).await?,
                 None => self.visit(gate, footprint, outgoing).await?,
             };
@@ -117,6 +135,7 @@ impl<'a> Routing<'a> {
                 return Ok(answer);
             }
             outgoing.request.headers_mut().remove(HOP);
+            self.may_park = false;
             gate = self.route()?.gate;
         }
     }
@@ -134,7 +153,7 @@ impl<'a> Routing<'a> {
             if !self.hold.has_begun() {
                 return Err(visit.refuse(Outcome::Full, Refusal::NoMemory));
             }
-            self.hold.pause(&mut visit).await?;
+            self.hold.pause(self.shared, &mut visit).await?;
         }
         outgoing.request.headers_mut().insert(HOP, peer.token.clone());
         let upstream = peer.upstream(self.client.entrance.as_ref().map(|it| it.port), &self.shared.budget);
@@ -156,15 +175,27 @@ impl<'a> Routing<'a> {
         footprint: Footprint,
         outgoing: &mut Outgoing,
     ) -> Result<Option<Answer>, Refusal> {
-        let (mut visit, mut turn) = gate.enter(footprint);
-        self.shared.news.note(&visit);
+        let (mut visit, mut turn) = match self.resumed.take().map(|resumed| *resumed) {
+            Some(Resumed { visit, hold, turn }) => {
+                self.hold = hold;
+                (visit, turn?)
+            }
+            None => {
+                let (visit, turn) = gate.enter(footprint);
+                self.shared.news.note(&visit);
+                (visit, turn)
+            }
+        };
+        if matches!(turn, Turn::Wait) && self.may_park && self.client.socket.park() {
+            let is_browser = headers::is_navigation(&outgoing.request);
+            *self.client.parking.parked.lock() = Some(Box::new(Parked { visit, is_browser }));
+            return pending().await;
+        }
         loop {
             turn = match turn {
                 Turn::Wait => {
-                    let (client, is_browser) = (self.client, headers::is_navigation(&outgoing.request));
-                    self.hold
-                        .wait(&mut visit, move |visit, time| check_held(client, is_browser, visit, time))
-                        .await?
+                    let is_browser = headers::is_navigation(&outgoing.request);
+                    self.hold.wait(self.shared, &mut visit, check_held(self.client, is_browser)).await?
                 }
                 Turn::Refused(refusal) => return Err(visit.refuse(Outcome::Full, refusal)),
                 Turn::Elsewhere => {
@@ -181,21 +212,26 @@ impl<'a> Routing<'a> {
                     Err(Failure::Broken(error)) => {
                         return Err(visit.refuse(Outcome::Broken, Refusal::Broken(error)));
                     }
-                    Err(Failure::Unsent) => self.hold.retry(&mut visit)?,
+                    Err(Failure::Unsent) => self.hold.retry(self.shared, &mut visit)?,
                 },
             };
         }
     }
 }
 
-/// Ends the wait of a request that has been held for `time`, if its client has left or is to get the waiting page.
-fn check_held(client: &Client, is_browser: bool, visit: &mut Visit, time: Duration) -> Result<(), Refusal> {
-    if client.socket.is_closed() {
-        Err(Refusal::Left)
-    } else if is_browser && time >= WAITING_PAGE_AFTER && visit.gate.shows_waiting_page() {
-        Err(visit.refuse(Outcome::WaitingPage, Refusal::Starting))
-    } else {
-        Ok(())
+/// Ends the wait of a request that has been held for some time, if its client has left or is to get the waiting page.
+pub(crate) fn check_held(
+    client: &Client,
+    is_browser: bool,
+) -> impl Fn(&mut Visit, Duration) -> Result<(), Refusal> {
+    move |visit, time| {
+        if client.socket.is_closed() {
+            Err(Refusal::Left)
+        } else if is_browser && time >= WAITING_PAGE_AFTER && visit.gate.shows_waiting_page() {
+            Err(visit.refuse(Outcome::WaitingPage, Refusal::Starting))
+        } else {
+            Ok(())
+        }
     }
 }
 

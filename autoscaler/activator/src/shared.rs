@@ -29,7 +29,7 @@ pub(crate) struct Shared {
     pub(crate) connections: Arc<Semaphore>,
     pub(crate) hold_limit: Arc<HoldLimit>,
     pub(crate) budget: Arc<Budget>,
-    pub(crate) news: News,
+    pub(crate) news: Arc<News>,
     pub(crate) totals: Totals,
     /// Set when health checks should fail, when clients should take their next request elsewhere, and
     /// when connections should close. They order nothing.
@@ -47,7 +47,7 @@ impl Shared {
             table: RwLock::default(),
             peers: RwLock::new(Peers::new(me)),
             hold_limit: Arc::new(HoldLimit::new(limits.held, limits.held_in_all)),
-            news: News::default(),
+            news: Arc::default(),
             totals: Totals::default(),
             budget: Budget::unlimited(),
             is_leaving: AtomicBool::new(false),

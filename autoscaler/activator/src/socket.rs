@@ -26,6 +26,7 @@ struct State {
     is_writing: bool,
     /// Whether a head was not read on, for lack of memory.
     has_refused_head: bool,
+    is_parked: bool,
 }
 
 impl Socket {
@@ -37,6 +38,7 @@ impl Socket {
             interim,
             is_writing: false,
             has_refused_head: false,
+            is_parked: false,
         })))
     }
 
@@ -81,6 +83,18 @@ impl Socket {
     pub(crate) fn begin_request(&self, length: Option<u64>) -> Option<usize> {
         let mut state = self.0.lock();
         state.escaper.expect_body(length).then(|| state.stream.charge.bytes())
+    }
+
+    /// Goes back to the start of the present request, if hyper could be dropped now with nothing lost, and
+    /// then gives no byte until [`unpark`](Self::unpark).
+    pub(crate) fn park(&self) -> bool {
+        let mut state = self.0.lock();
+        state.is_parked = !state.is_writing && state.interim.is_empty() && state.escaper.rewind();
+        state.is_parked
+    }
+
+    pub(crate) fn unpark(&self) {
+        self.0.lock().is_parked = false;
     }
 
     /// Takes nothing that comes from now on for an HTTP/1 request.
@@ -130,7 +144,10 @@ impl AsyncRead for Socket {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<Result<()>> {
-        let State { stream, escaper, has_refused_head, .. } = &mut *self.0.lock();
+        let State { stream, escaper, has_refused_head, is_parked, .. } = &mut *self.0.lock();
+        if *is_parked {
+            return Poll::Pending;
+        }
         ready!(escaper.poll_read(buffer, |buffer| Pin::new(&mut *stream).poll_read(context, buffer)))?;
         if stream.pay_for_head(escaper.head_bytes()) && stream.charge.budget.free_for_waiting() == 0 {
             *has_refused_head = true;

@@ -6,7 +6,11 @@ use anyhow::Result;
 use bellows_test::{Behavior, Sandbox, consistently_eq, http_client, run, seconds};
 use tokio::{io::AsyncWriteExt, net::TcpStream};
 
-use crate::{all, alone, answer, app, create, knows_peers, shows, sleep_on, with_autoscaler};
+use crate::{
+    all, alone, answer, app, create, knows_peers,
+    scripted::{ScriptedPod, read_message},
+    shows, sleep_on, with_autoscaler,
+};
 
 #[test]
 fn held_requests_are_served_in_order_and_clients_that_leave_free_their_places() -> Result<()> {
@@ -36,6 +40,62 @@ fn held_requests_are_served_in_order_and_clients_that_leave_free_their_places() 
         assert_eq!(Vec::from_iter(served), Vec::from_iter((1..=6).map(|number| (number, 1))));
         let page = activator.metrics().await?;
         assert_eq!(page.value("bellows_activator_requests_total", &[("outcome", "client_left")])?, 2.0);
+        Ok(())
+    })
+}
+
+/// A held request may be read twice, so it is sent in each form that could be cut at the wrong place.
+#[test]
+fn held_requests_arrive_whole_and_once_with_those_that_follow_them() -> Result<()> {
+    run(async {
+        let sandbox = Sandbox::new().await?;
+        let activator = alone(&sandbox, &[]).await?;
+        create(&sandbox, &activator, app("awake"), 1).await?;
+        let pod = ScriptedPod::new(&sandbox, &activator, app("web")).await?;
+        pod.serve(async |mut stream, _| {
+            loop {
+                let (head, body) = read_message(&mut stream).await?;
+                let seen = [head.lines().next().unwrap_or_default().as_bytes(), &body].concat();
+                let head = format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", seen.len());
+                stream.write_all(&[head.as_bytes(), &seen].concat()).await?;
+            }
+        });
+        let mut clients = Vec::new();
+        for length in [0, 1, 3000, 3930, 4000, 9000, 60_000] {
+            for (is_reused, is_split) in [(false, false), (true, false), (false, true)] {
+                let mut stream = TcpStream::connect(activator.address()).await?;
+                if is_reused {
+                    stream.write_all(b"GET / HTTP/1.1\r\nhost: awake.example\r\n\r\n").await?;
+                    read_message(&mut stream).await?;
+                }
+                let body = String::from_iter(('a'..='w').cycle().take(length));
+                let head =
+                    format!("POST /<a> HTTP/1.1\r\nhost: web.example\r\ncontent-length: {length}\r\n\r\n");
+                let text = format!("{head}{body}GET /next HTTP/1.1\r\nhost: web.example\r\n\r\n");
+                let (start, rest) =
+                    text.split_at(if is_split { head.len() + length / 2 } else { text.len() });
+                stream.write_all(start.as_bytes()).await?;
+                shows(&activator, "requests_held", "web", clients.len() as u32 + 1).await?;
+                stream.write_all(rest.as_bytes()).await?;
+                clients.push((stream, body));
+            }
+        }
+        pod.open(&sandbox, &activator).await?;
+        for (stream, body) in &mut clients {
+            for expected in [format!("POST /%3Ca%3E HTTP/1.1{body}"), "GET /next HTTP/1.1".into()] {
+                let seen = read_message(stream).await?.1;
+                assert!(seen == expected.as_bytes(), "a body of {} bytes has changed", body.len());
+            }
+        }
+        shows(&activator, "requests_in_flight", "web", 0).await?;
+        let page = activator.metrics().await?;
+        let count = |outcome| {
+            page.value(
+                "bellows_activator_requests_total",
+                &[("kn_revision_name", "web"), ("outcome", outcome)],
+            )
+        };
+        assert_eq!([count("answered")?, count("client_left")?], [2.0 * clients.len() as f64, 0.0]);
         Ok(())
     })
 }

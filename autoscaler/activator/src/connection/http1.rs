@@ -1,8 +1,9 @@
 //! Serves HTTP/1, with hyper.
 
 use std::{
+    future::poll_fn,
     io::{self, ErrorKind},
-    pin::Pin,
+    pin::{Pin, pin},
     sync::Arc,
     task::{Context, Poll},
     time::Duration,
@@ -10,7 +11,7 @@ use std::{
 
 use futures::{
     FutureExt,
-    future::{Either, err},
+    future::{Either, err, select},
 };
 use http::{Request, Response, Version};
 use hyper::{
@@ -26,22 +27,44 @@ use crate::{
     body::Body,
     client::{Busy, Client},
     frames::Frames,
+    hold::Hold,
     interim::Interim,
+    parking::{Parked, Resumed},
     proxy,
     refusal::Refusal,
+    routing::check_held,
     shared::Shared,
     socket::Socket,
     upload::Upload,
     upstream::Outgoing,
 };
 
-/// A connection with its task, its two buffers and one request.
+/// A connection with its task, its two buffers and one request. While that is parked, the buffers stay paid for.
 pub(crate) const CONNECTION_BYTES: usize = 18 << 10;
 /// How long a closing connection is read on. Closed with bytes unread, it would be reset, and a
 /// client that is still sending would lose the answer.
 const LINGER: Duration = Duration::from_secs(2);
 
 pub(super) async fn serve(shared: Arc<Shared>, client: Arc<Client>) {
+    loop {
+        Box::pin(serve_with_hyper(&shared, &client)).await;
+        let Some(parked) = client.parking.parked.lock().take() else { break };
+        client.socket.unpark();
+        let (Parked { mut visit, is_browser }, mut hold) = (*parked, Hold::default());
+        let turn = tokio::select! {
+            turn = hold.wait(&shared, &mut visit, check_held(&client, is_browser)) => turn,
+            () = poll_fn(|context| client.socket.poll_end(context)) => break,
+        };
+        *client.parking.resumed.lock() = Some(Box::new(Resumed { visit, hold, turn }));
+    }
+    // A tunnel goes on using the socket.
+    if !client.is_busy() {
+        Box::pin(linger(&client.socket, &shared)).await;
+    }
+}
+
+/// Ends with the connection, or when a request has been parked.
+async fn serve_with_hyper(shared: &Arc<Shared>, client: &Arc<Client>) {
     let (state, owner) = (shared.clone(), client.clone());
     let service = service_fn(move |request: Request<Incoming>| {
         let length = request.body().size_hint().exact();
@@ -65,11 +88,10 @@ pub(super) async fn serve(shared: Arc<Shared>, client: Arc<Client>) {
         builder.max_header_size(most).max_buf_size(most).half_close(true);
         Box::pin(builder.serve_connection(TokioIo::new(client.socket.clone()), service).with_upgrades())
     };
-    drive(connection, &client, &shared).await;
-    // A tunnel goes on using the socket.
-    if !client.is_busy() {
-        Box::pin(linger(&client.socket, &shared)).await;
-    }
+    // Requests run inside the connection, so one can only have been parked when that has just been polled.
+    let is_parked =
+        |_: &mut Context| client.parking.parked.lock().as_ref().map_or(Poll::Pending, |_| Poll::Ready(()));
+    select(pin!(drive(connection, client, shared)), poll_fn(is_parked)).await;
 }
 
 async fn linger(socket: &Socket, shared: &Shared) {

@@ -43,7 +43,7 @@ pub(super) async fn serve(shared: Arc<Shared>, mut near: Stream, entrance: Entra
 }
 
 async fn connect(shared: &Shared, near: &TcpStream, entrance: &Entrance) -> Result<(Stream, Visit), Refusal> {
-    let mut hold = Hold::new(shared);
+    let mut hold = Hold::default();
     let is_there = |_: &mut Visit, _| if has_left(near) { Err(Refusal::Left) } else { Ok(()) };
     loop {
         let gate = shared.table.read().behind(entrance).ok_or(Refusal::UnknownPort)?.gate.clone();
@@ -51,7 +51,7 @@ async fn connect(shared: &Shared, near: &TcpStream, entrance: &Entrance) -> Resu
         shared.news.note(&visit);
         loop {
             turn = match turn {
-                Turn::Wait => hold.wait(&mut visit, is_there).await?,
+                Turn::Wait => hold.wait(shared, &mut visit, is_there).await?,
                 Turn::Refused(refusal) => return Err(visit.refuse(Outcome::Full, refusal)),
                 Turn::Elsewhere => break,
                 Turn::Go(pod) => match Box::pin(dial_for_bulk(pod.upstream.address, &shared.budget)).await {
@@ -59,7 +59,7 @@ async fn connect(shared: &Shared, near: &TcpStream, entrance: &Entrance) -> Resu
                         visit.outcome = Some(Outcome::Answered);
                         return Ok((far, visit));
                     }
-                    None => hold.retry(&mut visit)?,
+                    None => hold.retry(shared, &mut visit)?,
                 },
             };
         }

@@ -243,9 +243,9 @@ impl Gate {
         [state.meter.in_flight() as usize, state.queue.len(), state.pods.len()]
     }
 
-    /// The report of a first request, if one has come.
+    /// The report of a first request or a burst, if one has come.
     pub(crate) fn news(&self) -> Option<Stat> {
-        let mut state = self.state.lock();
+        let mut state = self.lock().0;
         let held = state.queue.len();
         state.meter.news(held)
     }

@@ -11,6 +11,7 @@ use crate::{
     backend::Backend,
     budget::{Budget, Charge},
     hold_limit::HoldLimit,
+    news::News,
     refusal::{Refusal, Wait},
 };
 
@@ -52,6 +53,18 @@ fn each_request_goes_to_the_least_loaded_pod() {
     visits.retain(|(_, port)| *port != Some(2));
     let next = [enter(&gate), enter(&gate)];
     assert_eq!((visits.len(), next.map(|(_, port)| port)), (4, [Some(2); 2]));
+}
+
+#[tokio::test]
+async fn the_reporter_is_woken_for_a_burst() {
+    let (gate, news) = (gate(backend(&[1], None)), Arc::new(News::default()));
+    let _usual = enter(&gate);
+    tokio::time::sleep(Duration::from_millis(5)).await;
+    gate.report(true);
+    let burst = Vec::from_iter((0..9).map(|_| enter(&gate).0));
+    burst.iter().for_each(|visit| news.note(visit));
+    let woken = tokio::time::timeout(Duration::from_secs(60), news.next()).await.unwrap();
+    assert_eq!(Vec::from_iter(woken.iter().filter_map(|it| Some(it.news()?.concurrency.round()))), [10.0]);
 }
 
 #[test]

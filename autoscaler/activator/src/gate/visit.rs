@@ -14,8 +14,8 @@ use crate::{counts::Outcome, refusal::Refusal};
 /// Counts as in flight, and keeps its place in the queue or on a pod, until it is dropped.
 pub(crate) struct Visit {
     pub(crate) gate: Arc<Gate>,
-    /// Whether it ends a quiet time, so that the autoscaler must hear of it at once.
-    pub(crate) is_first: bool,
+    /// When to report, if it ends a quiet time or may begin a burst.
+    pub(crate) report_at: Option<Instant>,
     /// What it is counted as when it is dropped.
     pub(crate) outcome: Option<Outcome>,
     /// Its place in the order of arrival, which it keeps when a pod fails it.
@@ -50,21 +50,21 @@ impl Gate {
     /// Takes in a request.
     pub(crate) fn enter(self: Arc<Self>, footprint: Footprint) -> (Visit, Turn) {
         let (mut state, now) = self.lock();
-        let is_first = state.meter.arrive(false);
+        let report_at = state.meter.arrive(false);
         self.settle(&mut state, now);
         state.last_ticket += 1;
         let ticket = state.last_ticket;
         let (place, turn) = seat(&mut state, ticket, footprint, false, now);
         drop(state);
-        (Visit { gate: self, is_first, outcome: Some(Outcome::Left), ticket, footprint, place }, turn)
+        (Visit { gate: self, report_at, outcome: Some(Outcome::Left), ticket, footprint, place }, turn)
     }
 
     /// Counts a request that is passed to a peer.
     pub(crate) fn pass(self: Arc<Self>, footprint: Footprint) -> Visit {
-        let is_first = self.lock().0.meter.arrive(true);
+        let report_at = self.lock().0.meter.arrive(true);
         Visit {
             gate: self,
-            is_first,
+            report_at,
             outcome: Some(Outcome::Peer),
             ticket: 0,
             footprint,
@@ -88,7 +88,7 @@ impl Gate {
         }
         state.share.start(footprint);
         let (gate, place) = (self.clone(), Place::Uncounted);
-        Ok((pod, Visit { gate, is_first: false, outcome: None, ticket: 0, footprint, place }))
+        Ok((pod, Visit { gate, report_at: None, outcome: None, ticket: 0, footprint, place }))
     }
 
     /// Leaves a pod that took no connection alone for a while.
