@@ -1,7 +1,21 @@
-FROM rust:1.95-slim-bookworm AS build
+FROM rust:1.95-slim-bookworm AS rust
 WORKDIR /source
+ENV CARGO_PROFILE_RELEASE_STRIP=symbols
+
+# The manifests with empty crates, which change only when the dependencies may have.
+FROM rust AS manifests
 COPY . .
-RUN CARGO_PROFILE_RELEASE_STRIP=symbols cargo build --locked --release -p bellows-autoscaler
+RUN find . -type f ! -name 'Cargo.*' ! -name lib.rs ! -name main.rs ! -path '*/src/bin/*' -delete \
+    && find . -type d -empty -delete \
+    && find . -name '*.rs' -exec sh -c 'echo "#![allow(warnings)] fn main() {}" > "$0"' {} \;
+
+FROM rust AS build
+COPY --from=manifests /source .
+RUN cargo build --locked --release -p bellows-autoscaler
+COPY . .
+# Cargo goes by the time of a file, and the real ones are older than the empty ones were.
+RUN touch $(find autoscaler collector crds -name lib.rs -o -name main.rs) \
+    && cargo build --locked --release -p bellows-autoscaler
 # The image is the program, the few libraries that it links to, and the public certificate authorities.
 RUN install -D target/release/bellows /image/usr/local/bin/bellows \
     && install -D -m 644 LICENSE /image/usr/share/doc/bellows/LICENSE \
