@@ -45,7 +45,7 @@ pub async fn program(name: &str) -> Result<PathBuf> {
 async fn download(directory: &Path) -> Result<()> {
     // Unlike `eprintln!`, this is not captured by the test runner.
     writeln!(io::stderr(), "Downloading the test control plane, once. Its downloader is built first.")?;
-    let fetch = cargo::build("bellows-fetch", &["-p", "bellows-fetch"]).await?;
+    let fetch = cargo::build("bellows-fetch", &["--bin", "bellows-fetch"]).await?;
     let process = Process::spawn("bellows-fetch", Process::command(fetch).arg(directory), None)?;
     ensure!(
         process.wait(Duration::MAX).await?.success(),

@@ -43,7 +43,7 @@ impl Profile {
         let is_in_test = std::env::current_exe()?.parent().is_some_and(|folder| folder.ends_with("deps"));
         let args: &[&str] = match self {
             // Naming a test turns on the dev-dependencies' features, so the build of `cargo test` is reused.
-            Self::Debug if is_in_test => &["--bin", "bellows", "--test", "commands"],
+            Self::Debug if is_in_test => &["--profile", "test", "--bin", "bellows", "--test", "commands"],
             Self::Debug => &["--bin", "bellows"],
             Self::Release => &["--release", "-p", "bellows-autoscaler"],
         };

@@ -2,8 +2,12 @@
 
 use std::{fmt, str::FromStr};
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, TimeZone, Weekday};
-use chrono_tz::Tz;
+use chrono::Weekday;
+use jiff::{
+    SignedDuration, Timestamp, ToSpan,
+    civil::Date,
+    tz::{AmbiguousOffset, TimeZone, TimeZoneDatabase},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Time;
@@ -21,13 +25,13 @@ pub struct Schedule {
     ranges: Box<[Range]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct Range {
     /// The days on which it begins, a bit for each from Monday.
     days: u8,
     /// Minutes from that day's midnight, by the wall clock. The end may lie in the next day.
     minutes: (u16, u16),
-    zone: Tz,
+    zone: TimeZone,
     pods: u32,
 }
 
@@ -65,10 +69,10 @@ impl Schedule {
 impl Range {
     /// The first occurrence that has not ended.
     fn period(&self, now: Time) -> Option<Period> {
-        let today = DateTime::from_timestamp(now.second().into(), 0)?.with_timezone(&self.zone).date_naive();
+        let today = self.zone.to_datetime(Timestamp::from_second(now.second().into()).ok()?).date();
         // Two weeks, since the clocks may skip one occurrence whole.
-        let days = today.pred_opt()?.iter_days().take(16);
-        days.filter(|day| self.days & bit(day.weekday()) != 0).find_map(|day| {
+        let days = today.yesterday().ok()?.series(1.day()).take(16);
+        days.filter(|day| self.days & (1 << day.weekday().to_monday_zero_offset()) != 0).find_map(|day| {
             let ((from, _), (_, until)) =
                 (self.instants(day, self.minutes.0)?, self.instants(day, self.minutes.1)?);
             (until > now.max(from)).then_some(Period { from, until, pods: self.pods })
@@ -77,12 +81,13 @@ impl Range {
 
     /// The first and the last instant at which the wall clock shows this time. They differ when
     /// the clocks go back. A time that they skip stands for the instant of the change.
-    fn instants(&self, day: NaiveDate, minute: u16) -> Option<(Time, Time)> {
-        let time = |date: DateTime<Tz>| Time(date.timestamp_millis().try_into().unwrap_or(0));
+    fn instants(&self, day: Date, minute: u16) -> Option<(Time, Time)> {
+        let time = |instant: Timestamp| Time(instant.as_millisecond().try_into().unwrap_or(0));
         (minute..=minute + DAY_MINUTES).find_map(|minute| {
-            let local = day.and_time(NaiveTime::MIN) + TimeDelta::minutes(minute.into());
-            let found = self.zone.from_local_datetime(&local);
-            Some((time(found.earliest()?), time(found.latest()?)))
+            let local = day.at(0, 0, 0, 0).checked_add(SignedDuration::from_mins(minute.into())).ok()?;
+            let found = Some(self.zone.to_ambiguous_timestamp(local))
+                .filter(|it| !matches!(it.offset(), AmbiguousOffset::Gap { .. }))?;
+            Some((time(found.earlier().ok()?), time(found.later().ok()?)))
         })
     }
 }
@@ -124,7 +129,7 @@ fn parse_range(text: &str) -> Result<Range, String> {
         } else if let Some(more) = parse_days(word) {
             days |= more;
         } else {
-            let named = word.parse().map_err(|_| {
+            let named = TimeZoneDatabase::bundled().get(word).ok().filter(|it| !it.is_unknown()).ok_or_else(|| {
                 format!("has {shown:?}, which is neither days such as Mon-Fri nor a time zone such as Europe/Berlin")
             })?;
             zone.replace(named).map_or(Ok(()), |_| Err("has two time zones"))?;
@@ -136,7 +141,7 @@ fn parse_range(text: &str) -> Result<Range, String> {
     Ok(Range {
         days: if days == 0 { EVERY_DAY } else { days },
         minutes: minutes.unwrap_or((0, DAY_MINUTES)),
-        zone: zone.unwrap_or(Tz::UTC),
+        zone: zone.unwrap_or(TimeZone::UTC),
         pods,
     })
 }

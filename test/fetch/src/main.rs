@@ -4,14 +4,17 @@
 //! that exists is complete.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use bzip2::bufread::BzDecoder;
 use rattler_conda_types::{Channel, ChannelConfig, Subdir};
 use reqwest::{Client, Url};
 use ring::digest;
+use ruzstd::decoding::StreamingDecoder;
+use zip::ZipArchive;
 
 struct Package {
     file: &'static str,
@@ -105,15 +108,33 @@ async fn download(client: &Client, url: &Url, package: &Package, archive: &Path)
     Ok(())
 }
 
-/// Moves the package's wanted programs into `staged` and discards the rest.
+/// Puts the package's wanted programs into `staged`.
 fn unpack(package: &Package, archive: &Path, staged: &Path) -> Result<()> {
     eprintln!("Unpacking {}", package.programs.join(" and "));
-    let contents = archive.with_extension("contents");
-    rattler_package_streaming::fs::extract(archive, &contents)?;
-    for program in package.programs {
-        fs::rename(contents.join("bin").join(program), staged.join(program))
-            .with_context(|| format!("taking bin/{program}"))?;
+    let file = BufReader::new(File::open(archive)?);
+    match package.file.strip_suffix(".conda") {
+        Some(name) => {
+            let mut zip = ZipArchive::new(file)?;
+            take_programs(
+                StreamingDecoder::new(zip.by_name(&format!("pkg-{name}.tar.zst"))?)?,
+                package,
+                staged,
+            )
+        }
+        None => take_programs(BzDecoder::new(file), package, staged),
     }
-    fs::remove_dir_all(contents)?;
-    Ok(fs::remove_file(archive)?)
+}
+
+/// Reads no further than the last wanted program.
+fn take_programs(tar: impl Read, package: &Package, staged: &Path) -> Result<()> {
+    let (mut tar, mut missing) = (tar::Archive::new(tar), package.programs.to_vec());
+    let mut entries = tar.entries()?;
+    while !missing.is_empty() {
+        let mut entry = entries.next().with_context(|| format!("it has no bin/{}", missing[0]))??;
+        let path = entry.path()?.into_owned();
+        if let Some(at) = missing.iter().position(|program| path == Path::new("bin").join(program)) {
+            entry.unpack(staged.join(missing.remove(at)))?;
+        }
+    }
+    Ok(())
 }

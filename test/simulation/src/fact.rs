@@ -1,6 +1,6 @@
 //! What a step did, as far as the invariants cannot tell from the state that it left.
 
-use std::rc::Rc;
+use std::{collections::BTreeMap, rc::Rc};
 
 use bellows_controller::api::Request;
 
@@ -14,7 +14,7 @@ use crate::{
 #[derive(Debug)]
 pub(crate) enum Fact {
     /// A replica has started a request, when these were the latest PodAutoscalers that it had been shown.
-    Sent { replica: usize, request: Rc<Request>, shown: Rc<[Rc<Object>]> },
+    Sent { replica: usize, request: Rc<Request>, shown: Rc<Shown> },
     /// The API server has carried one out, and with `has_changed` that has changed an object.
     Landed { flight: Flight, has_changed: bool },
     /// The replica that owns a workload has learned that `witness` had requests for it at `seen`.
@@ -34,3 +34,6 @@ pub(crate) enum Witness {
     Activator(usize),
     Pod(PodId),
 }
+
+/// PodAutoscalers, by name.
+pub(crate) type Shown = BTreeMap<String, Rc<Object>>;

@@ -30,6 +30,7 @@ mod env;
 mod event;
 mod fact;
 mod fault;
+mod fleet;
 mod invariants;
 mod replica;
 mod roster;
@@ -44,6 +45,7 @@ mod world;
 pub use crate::{
     api::{ApiServer, Reply},
     fault::{Fault, Victim},
+    fleet::{FleetCost, measure_fleet},
     invariants::{Invariant, Violation},
     schedule::{Tally, replay, run_seed, run_seeds},
     script::{Simulation, Write},

@@ -8,7 +8,7 @@ use tracing::debug;
 
 use crate::{
     api::{ApiServer, Content, Resource},
-    app::App,
+    app::{App, Apps},
     env::Env,
     event::{AppEvent, Event},
     fault::{Fault, Victim},
@@ -45,7 +45,7 @@ impl Default for Setup {
 pub(crate) struct World {
     pub(crate) env: Env,
     pub(crate) server: ApiServer,
-    pub(crate) apps: Vec<App>,
+    pub(crate) apps: Apps,
     pub(crate) roster: Roster,
     pub(crate) buckets: Buckets,
     replicas: Vec<Replica>,
@@ -55,7 +55,7 @@ pub(crate) struct World {
     app_buckets: Vec<usize>,
     /// The resource version up to which watches have been told.
     published: u64,
-    is_collection_due: bool,
+    pub(crate) is_collection_due: bool,
 }
 
 impl World {
@@ -75,7 +75,7 @@ impl World {
             replicas: replicas.collect(),
             env,
             server,
-            apps: Vec::new(),
+            apps: Apps::default(),
             roster: Roster::default(),
             buckets: Buckets::leases(setup.buckets),
             holders: (0..setup.replicas).map(|index| replica::identity(index).holder()).collect(),
@@ -86,13 +86,12 @@ impl World {
     }
 
     pub(crate) fn app(&self, name: &str) -> usize {
-        let found = self.apps.iter().position(|app| app.workload.name == name);
-        found.unwrap_or_else(|| panic!("there is no workload {name}"))
+        self.apps.named(name).unwrap_or_else(|| panic!("there is no workload {name}"))
     }
 
     /// The workload that an object of this name belongs to.
     pub(crate) fn app_with(&self, object: &str) -> Option<usize> {
-        self.apps.iter().position(|app| app.owns(object))
+        self.apps.owning(object).first().copied()
     }
 
     pub(crate) fn process(&self, replica: usize) -> Option<&Process> {
@@ -162,7 +161,7 @@ impl World {
         for change in server.changes_after(std::mem::replace(published, server.version())) {
             let object = &change.object;
             replicas.iter_mut().filter_map(|it| it.process.as_mut()).for_each(|it| it.publish(change, env));
-            apps.iter_mut().filter(|app| app.owns(&object.id.name)).for_each(|app| app.notice(object, env));
+            apps.owning(&object.id.name).into_iter().for_each(|app| apps[app].notice(object, env));
             let may_leave_orphans = match change.is_deletion {
                 true => object.id.resource == Resource::PodAutoscaler,
                 false => !object.owners.is_null() && object.status.is_null(),

@@ -17,7 +17,7 @@ use super::{
     strangers::{MEMORY, Strangers},
     violation::{Invariant, Verdict},
 };
-use crate::{api::Object, time::Millis, workload::Front, world::World};
+use crate::{fact::Shown, time::Millis, workload::Front, world::World};
 
 /// Requests that move between activators and pods may count on both for a moment, but no more than that.
 const MOST_OVERCOUNTED: f64 = 2.0;
@@ -63,11 +63,11 @@ impl Counts {
         app: usize,
         replica: usize,
         count: u32,
-        shown: &[Rc<Object>],
+        shown: &Shown,
     ) -> Verdict {
         let app = &world.apps[app];
         let (name, front, load) = (app.workload.name, app.workload.front, app.traffic.constant);
-        let shown = shown.iter().find(|it| it.id.name == name).map(Rc::as_ref);
+        let shown = shown.get(name).map(Rc::as_ref);
         let Some((expected, replicas)) = shown.map(Expected::of).zip(app.replicas(&world.server)) else {
             return Ok(());
         };

@@ -1,7 +1,7 @@
 //! Scrapes pods as the real collector does: a sample of them each second, into the workload's windows.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     io::ErrorKind,
     sync::Arc,
     time::Duration,
@@ -54,14 +54,18 @@ pub(super) struct Collector {
     owner: Address,
     jobs: BTreeMap<u64, Job>,
     /// The ids for which a round is on the agenda.
-    scheduled: Vec<u64>,
+    scheduled: BTreeSet<u64>,
     /// The rounds that wait for a pod that hangs, the oldest first.
     waiting: VecDeque<Round>,
 }
 
 impl Collector {
     pub(super) fn new(owner: Address) -> Self {
-        Self { owner, jobs: BTreeMap::new(), scheduled: Vec::new(), waiting: VecDeque::new() }
+        Self { owner, jobs: BTreeMap::new(), scheduled: BTreeSet::new(), waiting: VecDeque::new() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.jobs.len()
     }
 
     pub(super) fn is_scraping(&self, app: usize) -> bool {
@@ -86,8 +90,7 @@ impl Collector {
 
     /// Puts the next round on the agenda, unless it is there. Each target has its place in the second.
     pub(super) fn schedule(&mut self, id: u64, clock: Clock, env: &mut Env) {
-        if !self.scheduled.contains(&id) {
-            self.scheduled.push(id);
+        if self.scheduled.insert(id) {
             let (Time(now), place) = (clock.read(env.now), 50 + id % 8 * 100);
             let next = Time((now + 1 - place).next_multiple_of(SECOND) + place);
             env.at(clock.when(next), Event::Deliver(self.owner, Message::StartRound(id)));
@@ -102,7 +105,7 @@ impl Collector {
         apps: &[App],
         env: &mut Env,
     ) -> Option<Report> {
-        self.scheduled.retain(|&it| it != id);
+        self.scheduled.remove(&id);
         self.jobs.contains_key(&id).then(|| self.schedule(id, clock, env));
         let job = self.jobs.get_mut(&id)?;
         let mut round = job.begin(id, clock.read(env.now).second())?;

@@ -11,7 +11,7 @@ use tracing::debug;
 use super::{peers::identity, process::Process};
 use crate::{
     api::ApiServer,
-    app::App,
+    app::Apps,
     env::Env,
     event::{Address, Event, Message},
     fault::Fault,
@@ -48,7 +48,7 @@ impl Replica {
         to: Address,
         message: Message,
         server: &ApiServer,
-        apps: &[App],
+        apps: &Apps,
         env: &mut Env,
     ) {
         let Some(process) = self.process_at(to) else { return };
@@ -87,7 +87,7 @@ impl Replica {
     }
 
     /// Starts the process or lets it go on, unless another fault is still in the way.
-    pub(crate) fn recover(&mut self, server: &ApiServer, apps: &[App], env: &mut Env) {
+    pub(crate) fn recover(&mut self, server: &ApiServer, apps: &Apps, env: &mut Env) {
         self.set_clock(env);
         if self.process.is_none()
             && !env.has(self.index, Fault::Crash)

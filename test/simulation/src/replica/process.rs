@@ -12,10 +12,10 @@ use tracing::debug;
 use super::{collector::Collector, connection::Connection, peers};
 use crate::{
     api::{ApiServer, Change, Object},
-    app::App,
+    app::Apps,
     env::Env,
     event::{Address, Event, Message},
-    fact::{Fact, Witness},
+    fact::{Fact, Shown, Witness},
     fault::Fault,
     time::{Clock, Millis, millis},
 };
@@ -32,7 +32,7 @@ pub(crate) struct Process {
     connection: Connection,
     collector: Collector,
     /// The latest state of each PodAutoscaler that it has been shown.
-    autoscalers: Rc<[Rc<Object>]>,
+    autoscalers: Rc<Shown>,
     /// The earliest alarm on the agenda.
     alarm: Option<Millis>,
     spins: u32,
@@ -63,8 +63,12 @@ impl Process {
         self.collector.is_scraping(app)
     }
 
+    pub(crate) fn scraped_targets(&self) -> usize {
+        self.collector.len()
+    }
+
     pub(crate) fn autoscaler(&self, name: &str) -> Option<&Object> {
-        self.autoscalers.iter().find(|it| it.id.name == name).map(Rc::as_ref)
+        self.autoscalers.get(name).map(Rc::as_ref)
     }
 
     pub(crate) fn publish(&mut self, change: &Change, env: &mut Env) {
@@ -80,7 +84,7 @@ impl Process {
     }
 
     /// Gives the controller the input that `message` makes, if any.
-    pub(super) fn take(&mut self, message: Message, apps: &[App], env: &mut Env) {
+    pub(super) fn take(&mut self, message: Message, apps: &Apps, env: &mut Env) {
         let now = self.clock.read(env.now);
         let input = match message {
             Message::Alarm => {
@@ -91,8 +95,7 @@ impl Process {
             Message::Watch(kind, id, reply) => {
                 if kind == Kind::PodAutoscaler && self.connection.is_latest(id) {
                     for object in reply.objects() {
-                        let others = self.autoscalers.iter().filter(|it| it.id.name != object.id.name);
-                        self.autoscalers = others.chain([object]).cloned().collect();
+                        Rc::make_mut(&mut self.autoscalers).insert(object.id.name.clone(), object.clone());
                     }
                 }
                 Some(Input::Watch(kind, id, reply.into_event()))
@@ -117,14 +120,14 @@ impl Process {
     }
 
     /// What a stat tells this replica, if it is the workload's owner.
-    fn note(&self, Pushed { key, second, stat, .. }: &Pushed, apps: &[App]) -> Option<Fact> {
+    fn note(&self, Pushed { key, second, stat, .. }: &Pushed, apps: &Apps) -> Option<Fact> {
         debug!(
             "hears {:.1} for {key} in second {} from activator {}",
             stat.concurrency,
             second % 1000,
             stat.pod_name
         );
-        let app = apps.iter().position(|app| app.key == *key && stat.is_busy())?;
+        let app = apps.named(key.name()).filter(|_| stat.is_busy())?;
         let (replica, witness) = (self.address.replica, Witness::Activator(stat.pod_name.parse().ok()?));
         (*self.directory.holder(key.as_str()) == Holder::Me).then(|| Fact::Told {
             replica,
@@ -135,7 +138,7 @@ impl Process {
     }
 
     /// Performs the controller's effects, and sets its alarm.
-    pub(super) fn act(&mut self, server: &ApiServer, apps: &[App], env: &mut Env) {
+    pub(super) fn act(&mut self, server: &ApiServer, apps: &Apps, env: &mut Env) {
         while let Some(effect) = self.controller.poll() {
             self.perform(effect, server, apps, env);
         }
@@ -150,10 +153,10 @@ impl Process {
         }
     }
 
-    fn perform(&mut self, effect: Effect, server: &ApiServer, apps: &[App], env: &mut Env) {
+    fn perform(&mut self, effect: Effect, server: &ApiServer, apps: &Apps, env: &mut Env) {
         let behind = |host: &str| {
             let service = host.split('.').next().unwrap_or_default().trim_end_matches("-private");
-            apps.iter().position(|app| app.workload.name == service)
+            apps.named(service)
         };
         match effect {
             Effect::Watch(effect) => self.connection.perform(effect, server, env),
