@@ -35,7 +35,15 @@ fn the_benchmark_measures_cost_and_steps() -> Result<()> {
 
 #[test]
 fn the_benchmark_measures_wake_ups() -> Result<()> {
-    produces("idle", &["CPU", "after a start, median", "leave zero, median", "at once, p99"])
+    produces(
+        "idle",
+        &["CPU", "after a start, median", "leave zero, median", "until it shows, median", "at once, p99"],
+    )
+}
+
+#[test]
+fn the_benchmark_measures_a_failover() -> Result<()> {
+    produces("large", &["CPU", "revision wakes", "is scraped"])
 }
 
 #[test]

@@ -7,6 +7,7 @@
 mod activator;
 mod chart;
 mod cost;
+mod failover;
 mod figure;
 mod fleet;
 mod fronts;

@@ -3,10 +3,11 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use bellows_test::knative::Activator;
+use bellows_test::knative::{Activator, rules};
 use bellows_test::wire::WireStatMessage;
-use bellows_test::{Load, seconds};
+use bellows_test::{Load, Namespace, seconds};
 use futures::{StreamExt, TryStreamExt, stream};
+use kube::Client;
 use tokio::time::sleep;
 
 use crate::figure::{Figure, Unit};
@@ -24,12 +25,21 @@ pub(crate) enum Cause {
     Step,
     /// An activator reports its first request.
     Wake(Box<Activator>),
+    /// A client with an autoscaler's permissions sets them itself, which is the least that a wake-up takes.
+    Patch(Client),
 }
 
 impl Cause {
     /// Connects an activator.
     pub(crate) async fn wake(stage: &Stage) -> Result<Self> {
         Ok(Self::Wake(Box::new(Activator::connect(stage.autoscalers[0].stats_address()).await?)))
+    }
+
+    /// Makes such a client, and opens its connection.
+    pub(crate) async fn patch(stage: &Stage) -> Result<Self> {
+        let client = stage.cluster.plane().user("patcher", &rules()).await?.client().await?;
+        client.apiserver_version().await?;
+        Ok(Self::Patch(client))
     }
 
     /// Applies this to one revision after another, with pauses long enough that ten writes a second keep up.
@@ -50,7 +60,7 @@ impl Cause {
                     scraped(stage, member).await?;
                     Duration::from_secs_f64((causes.len() as f64 + 0.5) / members.len() as f64)
                 }
-                Self::Wake(_) => Duration::from_micros(fastrand::u64(200_000..800_000)),
+                Self::Wake(_) | Self::Patch(_) => Duration::from_micros(fastrand::u64(200_000..800_000)),
             };
             sleep(pause).await;
             causes.push((member.deployment(), self.apply(stage, member).await?));
@@ -92,6 +102,11 @@ impl Cause {
             Self::Wake(activator) => {
                 let stat = WireStatMessage::new(&member.namespace, member.workload.name(), 1.0, 1.0);
                 activator.send([stat]).await?;
+            }
+            Self::Patch(client) => {
+                Namespace::new(client.clone(), &member.namespace)
+                    .scale(member.workload.target_name(), 1)
+                    .await?;
             }
         }
         Ok(at)

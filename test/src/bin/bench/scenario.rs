@@ -8,7 +8,7 @@ use crate::fleet::{Kind, Member};
 use crate::reaction::{self, Cause};
 use crate::size::{Size, grouped};
 use crate::stage::{Stage, Trial};
-use crate::{activator, fronts};
+use crate::{activator, failover, fronts};
 
 const NAMESPACES: usize = 100;
 const AT_ONCE: usize = 200;
@@ -39,9 +39,9 @@ pub(crate) enum Scenario {
     Small,
     /// 1,000 revisions of 2 pods on three replicas: each one's share (no peer)
     Replicas,
-    /// 10,000 revisions, 2,000 of them with 2 pods: cost (no peer)
+    /// 30,000 revisions, 2,000 of them with 2 pods: cost, and a failover (no peer)
     Large,
-    /// `bellows activator` beside nginx, under wrk: throughput, latency, wake-ups, held requests (no peer)
+    /// `bellows activator` beside nginx, under wrk: throughput, latency, wake-ups, bursts, held requests (no peer)
     Activator,
 }
 
@@ -62,13 +62,13 @@ impl Scenario {
         let sampled = |samples| samples + size.count(AT_ONCE);
         match self {
             Self::Steady => all(size.count(1000).max(sampled(size.samples(STEP_SAMPLES)))),
-            Self::Idle => (size.count(3000).max(sampled(2 * size.samples(WAKE_SAMPLES))), 0),
+            Self::Idle => (size.count(3000).max(sampled(3 * size.samples(WAKE_SAMPLES))), 0),
             Self::OneNamespace | Self::New | Self::Plain | Self::Replicas => all(size.count(1000)),
             Self::Pages => all(size.count(250)),
             Self::Workers | Self::Fronts => (size.count(1000), 0),
             Self::Small => all(size.count(100)),
             Self::Activator => all(0),
-            Self::Large => (size.count(10_000), size.count(2000)),
+            Self::Large => (size.count(30_000), size.count(2000)),
         }
     }
 
@@ -129,6 +129,10 @@ impl Scenario {
                 cost::measure(&stage, trial, FirstPanic::MayOverlap).await?;
                 wake_ups(&stage, trial).await
             }
+            Self::Large => {
+                cost::measure(&stage, trial, FirstPanic::MayOverlap).await?;
+                failover::measure(&stage, trial).await
+            }
             Self::New => reaction::admit(&stage, trial).await,
             _ => cost::measure(&stage, trial, FirstPanic::MayOverlap).await,
         }
@@ -153,6 +157,7 @@ async fn wake_ups(stage: &Stage, trial: &mut Trial<'_>) -> Result<()> {
     let samples = trial.size.samples(WAKE_SAMPLES);
     let (known, rest) = stage.members.split_at(samples);
     let (untouched, rest) = rest.split_at(samples);
+    let (patched, rest) = rest.split_at(samples);
     let crowd = &rest[..trial.size.count(AT_ONCE)];
     let mut wake = Cause::wake(stage).await?;
 
@@ -160,6 +165,8 @@ async fn wake_ups(stage: &Stage, trial: &mut Trial<'_>) -> Result<()> {
     trial.figures.push(delays.quantile("A revision's first wake-up after a start, median", 0.5));
     let delays = wake.one_by_one(stage, known, &trial.progress).await?;
     trial.figures.push(delays.quantile("Pushed stat until replicas leave zero, median", 0.5));
+    let delays = Cause::patch(stage).await?.one_by_one(stage, patched, &trial.progress).await?;
+    trial.figures.push(delays.quantile("A bare patch of the scale until it shows, median", 0.5));
     let delays = wake.at_once(stage, crowd, &trial.progress).await?;
     trial.figures.push(delays.quantile(&format!("{} woken at once, p99", crowd.len()), 0.99));
     Ok(())

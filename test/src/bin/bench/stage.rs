@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use bellows_test::knative::{ServerlessServices, Services};
-use bellows_test::{Bellows, Cluster, Options, Pods, Writes, config_map, eventually, seconds};
+use bellows_test::{Bellows, Cluster, Launch, Options, Pods, Writes, config_map, eventually, seconds};
 use chrono::{DateTime, Utc};
 use tokio::time::sleep;
 
@@ -42,7 +42,8 @@ pub(crate) struct Stage {
     /// When the autoscaler was first seen to hold a lease.
     pub(crate) leading_since: Instant,
     pods: Vec<Pods>,
-    _doubles: (ServerlessServices, Services),
+    services: Services,
+    _serverless_services: ServerlessServices,
     pub(crate) cluster: Cluster,
 }
 
@@ -59,23 +60,20 @@ impl Stage {
         let replicas = Watch::replicas(plane.client()).await?;
         let serverless_services = ServerlessServices::start(plane.client(), cluster.node(), None);
         let services = Services::start(cluster.node())?;
-        let mut launch = Bellows::on(plane).swapped().program(trial.program).services(&services);
-        if trial.side == Side::Peer {
-            launch = launch.env("POD_IP", PEER_IP);
-        }
-        let autoscalers = futures::future::try_join_all((0..copies).map(|_| launch.start())).await?;
-
         let mut stage = Self {
-            autoscalers,
+            autoscalers: Vec::new(),
             pods: members.iter().map(|member| member.fake_pods(&cluster)).collect(),
             members,
             replicas,
             leading_since: Instant::now(),
-            _doubles: (serverless_services, services),
+            services,
+            _serverless_services: serverless_services,
             cluster,
         };
+        let launch = stage.launch(trial);
+        stage.autoscalers = futures::future::try_join_all((0..copies).map(|_| launch.start())).await?;
         let share = if copies == 1 { 1 } else { SHARED_BUCKETS / copies };
-        eventually("an even share of the leases", seconds(90), async || {
+        eventually("an even share of the leases", seconds(600), async || {
             stage.ensure_running()?;
             let held = stage.buckets().await?;
             ensure!(held.iter().all(|&count| count >= share), "the replicas hold {held:?}");
@@ -84,6 +82,13 @@ impl Stage {
         .await?;
         stage.leading_since = Instant::now();
         Ok(stage)
+    }
+
+    /// How a copy of the program is started.
+    pub(crate) fn launch(&self, trial: &Trial<'_>) -> Launch<'_> {
+        let launch =
+            Bellows::on(self.cluster.plane()).swapped().program(trial.program).services(&self.services);
+        if trial.side == Side::Peer { launch.env("POD_IP", PEER_IP) } else { launch }
     }
 
     /// How many buckets each copy holds.

@@ -1,8 +1,9 @@
-//! The activator's throughput and latency beside nginx's, its wake-ups, and its memory.
+//! The activator's throughput and latency beside nginx's, its wake-ups and bursts, and its memory.
 //!
 //! Every pod is the same nginx, which shares the first core with wrk. The proxy under test has the
 //! last core and one thread.
 
+mod burst;
 mod tools;
 
 use std::net::SocketAddr;
@@ -52,8 +53,11 @@ pub(crate) async fn run(trial: &mut Trial<'_>) -> Result<()> {
     pin(&server, 0).await?;
     let rig = Rig { api: plane.namespace(NAMESPACE), cluster, activator, backend };
     rig.wake_ups(trial).await?;
+    rig.holding(trial).await?;
     rig.throughput(trial).await?;
-    rig.holding(trial).await
+    let launch = Activator::on(rig.cluster.plane(), bellows.stats_address()).program(trial.program);
+    rig.two_threads(trial, &launch.arg("--threads=2").start().await?).await?;
+    burst::measure(&rig, trial).await
 }
 
 fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -169,6 +173,26 @@ impl Rig {
             rates[0] / rates[1],
             Unit::Share,
         ));
+        Ok(())
+    }
+
+    /// Neither activator is kept to a core, so the `other` one's threads share both with wrk and the pod.
+    async fn two_threads(&self, trial: &mut Trial<'_>, other: &Activator) -> Result<()> {
+        let (dir, time) = (self.cluster.plane().dir(), trial.size.measure / 4 + seconds(1) / 4);
+        pin(&self.activator, format!("0-{}", last_core())).await?;
+        let mut costs = [Vec::new(), Vec::new()];
+        for round in 0..ROUNDS {
+            trial.progress.show("with two threads", round, ROUNDS);
+            for (activator, costs) in [&self.activator, other].into_iter().zip(&mut costs) {
+                let before = activator.cpu_seconds()?;
+                let run = wrk(dir, activator.address(), Pace::Flat, time).await?;
+                costs.push((activator.cpu_seconds()? - before) / run.requests);
+            }
+        }
+        for (threads, costs) in ["one thread", "two threads"].into_iter().zip(costs) {
+            let name = format!("CPU for each request on any core, {threads}");
+            trial.figures.push(Figure::new(&name, median(costs), Unit::Seconds));
+        }
         Ok(())
     }
 

@@ -23,9 +23,9 @@ end
 "#;
 const PACE: &str = "function delay() return math.random(1, 19) end";
 
-/// Keeps all threads of a process to one core.
-pub(super) async fn pin(process: &Process, core: usize) -> Result<()> {
-    let args = ["--all-tasks", "--pid", "--cpu-list", &core.to_string(), &process.id().to_string()];
+/// Keeps all threads of a process to one core, or to a range of them.
+pub(super) async fn pin(process: &Process, cores: impl ToString) -> Result<()> {
+    let args = ["--all-tasks", "--pid", "--cpu-list", &cores.to_string(), &process.id().to_string()];
     let output = Command::new("taskset").args(args).output().await.context("running taskset")?;
     ensure!(output.status.success(), "taskset: {}", String::from_utf8_lossy(&output.stderr));
     Ok(())
