@@ -27,6 +27,8 @@ pub(crate) struct Bursts {
     peak: u32,
     /// How many seconds a request has lately taken. Until that is known, nothing is a burst.
     request_time: Option<f64>,
+    /// The requests a second in the last report. An early one repeats it, so that no request is counted twice.
+    rate: f64,
     rise: Option<Rise>,
 }
 
@@ -34,9 +36,8 @@ pub(crate) struct Bursts {
 struct Rise {
     began: Instant,
     ends: Instant,
-    /// The requests in flight, summed over the time since it began, and those that have come.
+    /// The requests in flight, summed over the time since it began.
     area: Duration,
-    arrivals: u32,
 }
 
 impl Bursts {
@@ -48,14 +49,10 @@ impl Bursts {
     /// Takes a request with which there are `in_flight`. If a rise begins, returns when to [`judge`](Self::judge) it.
     pub(crate) fn arrive(&mut self, now: Instant, in_flight: u32) -> Option<Instant> {
         self.peak = self.peak.max(in_flight);
-        if let Some(rise) = &mut self.rise {
-            rise.arrivals = rise.arrivals.saturating_add(1);
-            return None;
-        }
-        let time = self.request_time.filter(|_| self.is_high(in_flight.into()))?;
+        let time = self.request_time.filter(|_| self.rise.is_none() && self.is_high(in_flight.into()))?;
         let outlasted = Duration::from_secs_f64(if time < LONG_REQUEST { 2.0 * time } else { 0.0 });
         let ends = now + WATCHED_FOR.max(outlasted);
-        self.rise = Some(Rise { began: now, ends, area: Duration::ZERO, arrivals: 1 });
+        self.rise = Some(Rise { began: now, ends, area: Duration::ZERO });
         Some(ends)
     }
 
@@ -73,9 +70,7 @@ impl Bursts {
             return None;
         }
         self.known_peak = concurrency;
-        // The first is too high if requests have come all at once, and the second if they have become slower.
-        let requests = (f64::from(rise.arrivals) / seconds).min(concurrency / self.request_time?);
-        Some(Stat { concurrency, requests, ..Stat::default() })
+        Some(Stat { concurrency, requests: self.rate, ..Stat::default() })
     }
 
     /// Follows a regular report.
@@ -88,8 +83,9 @@ impl Bursts {
         let peak = std::mem::replace(&mut self.peak, in_flight);
         self.known_peak = (self.known_peak * PEAK_KEPT).max(peak.into());
         let served = stat.concurrency - stat.proxied_concurrency - stat.held_concurrency;
-        if served > 0.0 {
-            self.request_time = Some(served / (stat.requests - stat.proxied_requests).max(1.0));
+        self.rate = stat.requests - stat.proxied_requests;
+        if served > 0.0 && self.rate > 0.0 {
+            self.request_time = Some(served / self.rate);
         }
     }
 }
@@ -130,7 +126,7 @@ mod tests {
 
     #[test]
     fn a_tenfold_step_is_reported_once_and_at_its_true_size() {
-        for (length, at, rate) in [(1000, 3150, 100.0), (20, 3150, 5000.0), (200, 3500, 500.0)] {
+        for (length, at, rate) in [(1000, 3150, 10.0), (20, 3150, 500.0), (200, 3500, 50.0)] {
             let requests = [clients(10, 0, length), clients(90, 3100, length)].concat();
             assert_eq!(early_reports(&requests), [(at, 100.0, rate)], "requests of {length} ms");
         }
@@ -139,7 +135,13 @@ mod tests {
     #[test]
     fn a_step_just_before_a_regular_report_is_still_reported_early() {
         let requests = [clients(10, 0, 1000), clients(90, 3980, 1000)].concat();
-        assert_eq!(early_reports(&requests), [(4030, 100.0, 100.0)]);
+        assert_eq!(early_reports(&requests), [(4030, 100.0, 10.0)]);
+    }
+
+    #[test]
+    fn a_batch_after_a_quiet_time_adds_no_requests_to_those_that_are_reported_later() {
+        let requests = [vec![(0, 10); 2], vec![(5100, 2000); 50]].concat();
+        assert_eq!(early_reports(&requests).last(), Some(&(5150, 50.0, 0.0)));
     }
 
     #[test]

@@ -157,7 +157,10 @@ impl Escaper {
         }
         self.head_bytes += if is_head { at } else { 0 };
         self.copy.take_if(|copy| copy.len() + at > MAX_COPY_BYTES);
-        self.copy.iter_mut().for_each(|copy| copy.extend(&bytes[..at]));
+        if let Some(copy) = &mut self.copy {
+            copy.reserve_exact(at);
+            copy.extend(&bytes[..at]);
+        }
         at
     }
 }

@@ -6,6 +6,7 @@
 use parking_lot::Mutex;
 
 use crate::{
+    budget::Charge,
     gate::{Turn, Visit},
     hold::Hold,
     refusal::Refusal,
@@ -16,6 +17,8 @@ pub(crate) struct Parked {
     pub(crate) visit: Visit,
     /// Whether it may be given the waiting page.
     pub(crate) is_browser: bool,
+    /// For what has arrived of its body.
+    pub(crate) charge: Charge,
 }
 
 /// A request that has been read again, and how its wait has ended.
@@ -23,6 +26,7 @@ pub(crate) struct Resumed {
     pub(crate) visit: Visit,
     pub(crate) hold: Hold,
     pub(crate) turn: Result<Turn, Refusal>,
+    pub(crate) _charge: Charge,
 }
 
 /// Where a request and its connection leave these for each other.

@@ -176,7 +176,7 @@ impl<'a> Routing<'a> {
         outgoing: &mut Outgoing,
     ) -> Result<Option<Answer>, Refusal> {
         let (mut visit, mut turn) = match self.resumed.take().map(|resumed| *resumed) {
-            Some(Resumed { visit, hold, turn }) => {
+            Some(Resumed { visit, hold, turn, .. }) => {
                 self.hold = hold;
                 (visit, turn?)
             }
@@ -188,7 +188,9 @@ impl<'a> Routing<'a> {
         };
         if matches!(turn, Turn::Wait) && self.may_park && self.client.socket.park() {
             let is_browser = headers::is_navigation(&outgoing.request);
-            *self.client.parking.parked.lock() = Some(Box::new(Parked { visit, is_browser }));
+            let charge =
+                self.client.budget.charge(hold_limit::unread_bytes(outgoing.request.body().length()));
+            *self.client.parking.parked.lock() = Some(Box::new(Parked { visit, is_browser, charge }));
             return pending().await;
         }
         loop {

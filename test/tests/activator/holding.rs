@@ -80,6 +80,11 @@ fn held_requests_arrive_whole_and_once_with_those_that_follow_them() -> Result<(
                 clients.push((stream, body));
             }
         }
+        // The bodies stay charged, wherever they are meanwhile.
+        let least: usize = clients.iter().map(|(_, body)| (18 << 10) + body.len()).sum();
+        assert!(
+            activator.metrics().await?.value("bellows_activator_memory_used_bytes", &[])? >= least as f64
+        );
         pod.open(&sandbox, &activator).await?;
         for (stream, body) in &mut clients {
             for expected in [format!("POST /%3Ca%3E HTTP/1.1{body}"), "GET /next HTTP/1.1".into()] {

@@ -50,12 +50,12 @@ pub(super) async fn serve(shared: Arc<Shared>, client: Arc<Client>) {
         Box::pin(serve_with_hyper(&shared, &client)).await;
         let Some(parked) = client.parking.parked.lock().take() else { break };
         client.socket.unpark();
-        let (Parked { mut visit, is_browser }, mut hold) = (*parked, Hold::default());
+        let (Parked { mut visit, is_browser, charge }, mut hold) = (*parked, Hold::default());
         let turn = tokio::select! {
             turn = hold.wait(&shared, &mut visit, check_held(&client, is_browser)) => turn,
             () = poll_fn(|context| client.socket.poll_end(context)) => break,
         };
-        *client.parking.resumed.lock() = Some(Box::new(Resumed { visit, hold, turn }));
+        *client.parking.resumed.lock() = Some(Box::new(Resumed { visit, hold, turn, _charge: charge }));
     }
     // A tunnel goes on using the socket.
     if !client.is_busy() {
