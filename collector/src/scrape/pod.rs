@@ -43,7 +43,7 @@ struct Port {
 struct Page {
     port: Port,
     meter: RefCell<Meter>,
-    /// Whether it was last too small to be worth compressing.
+    /// Whether the last scrape found it too small to be worth compressing.
     is_small: Cell<bool>,
 }
 
@@ -114,15 +114,14 @@ impl Pod {
         };
         let takes_stat = matches!(query, Query::Concurrency | Query::Rps);
         let (request, asked) =
-            (port.request.for_page(query.accept_header(), !is_small.get()), Instant::now());
+            (port.request.for_page(query.accept_header(), !is_small.take()), Instant::now());
         let read = async |answer: Answer| {
             if takes_stat && answer.is_stat {
                 return Ok(Ok(Some(Reading::from(&read_stat(answer).await?))));
             }
             let mut sieve = meter.borrow().sieve(query);
-            let outcome = read_page(answer, &mut sieve, turns).await;
+            read_page(answer, &mut sieve, turns).await?;
             is_small.set(sieve.read() < SMALL_ANSWER_BYTES);
-            outcome?;
             let mut selection = sieve.select();
             while selection.advance() {
                 turns.next().await;
