@@ -53,8 +53,8 @@ pub(crate) async fn run(trial: &mut Trial<'_>) -> Result<()> {
     pin(&server, 0).await?;
     let rig = Rig { api: plane.namespace(NAMESPACE), cluster, activator, backend };
     rig.wake_ups(trial).await?;
-    rig.holding(trial).await?;
     rig.throughput(trial).await?;
+    rig.holding(trial).await?;
     let launch = Activator::on(rig.cluster.plane(), bellows.stats_address()).program(trial.program);
     rig.two_threads(trial, &launch.arg("--threads=2").start().await?).await?;
     burst::measure(&rig, trial).await
