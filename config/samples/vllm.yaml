@@ -14,6 +14,8 @@ metadata:
     # A pod takes minutes to come back, so it is not given up lightly.
     autoscaling.knative.dev/scale-down-delay: 15m
 spec:
+  # Without it, the first pod to start would get every request that the activators hold.
+  containerConcurrency: 32
   protocolType: http1
   scaleTargetRef:
     apiVersion: apps/v1

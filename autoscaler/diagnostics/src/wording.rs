@@ -156,7 +156,7 @@ fn adjustment(adjustment: Step) -> String {
         Limit::Restart => "having just taken it on",
         Limit::MinScale => "min-scale",
         Limit::InitialScale => "initial-scale",
-        Limit::NoActivator => "having no activator",
+        Limit::NoActivator => "having nothing that could wake it",
         Limit::Emergency => "bellows-mode emergency",
         Limit::EasingDown => "easing down from the emergency",
         Limit::MaxScale => "max-scale",
