@@ -27,6 +27,7 @@ pub enum Method {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: Method,
+    /// It may end in a query.
     pub path: String,
     pub body: Value,
 }
@@ -70,6 +71,20 @@ impl Request {
             Method::DryRun => "&dryRun=All",
             _ => "",
         };
-        format!("{}?fieldManager=bellows&timeout={}ms{options}", self.path, limit.as_millis())
+        let separator = if self.path.contains('?') { '&' } else { '?' };
+        format!("{}{separator}fieldManager=bellows&timeout={}ms{options}", self.path, limit.as_millis())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_uri_has_one_query() {
+        let uri =
+            |path: &str| Request::new(Method::Get, path.into(), Value::Null).uri(Duration::from_secs(2));
+        assert_eq!(uri("/routes"), "/routes?fieldManager=bellows&timeout=2000ms");
+        assert_eq!(uri("/routes?limit=1"), "/routes?limit=1&fieldManager=bellows&timeout=2000ms");
     }
 }
