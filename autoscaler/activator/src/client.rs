@@ -11,7 +11,7 @@ use std::{
 use http::HeaderValue;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 
-use crate::{budget::Budget, front::Entrance, parking::Parking, socket::Socket, stream::Stream};
+use crate::{budget::Budget, front::Entrance, socket::Socket, stream::Stream};
 
 /// Lives as long as the connection or anything that came of it, such as a WebSocket.
 pub(crate) struct Client {
@@ -22,7 +22,6 @@ pub(crate) struct Client {
     pub(crate) socket: Socket,
     pub(crate) speaks_http2: bool,
     pub(crate) budget: Arc<Budget>,
-    pub(crate) parking: Parking,
     /// The requests that have begun and ended. They order nothing, and nor does `is_dismissed`.
     begun: AtomicU64,
     ended: AtomicU64,
@@ -46,7 +45,6 @@ impl Client {
             socket: Socket::new(stream),
             speaks_http2,
             budget,
-            parking: Parking::default(),
             begun,
             ended,
             is_dismissed: AtomicBool::new(false),

@@ -8,6 +8,7 @@ use crate::{
     body::Body,
     client::{Busy, Client},
     headers,
+    parking::Parking,
     refusal::Refusal,
     routing::{Answer, Routing},
     shared::Shared,
@@ -17,9 +18,11 @@ use crate::{
 };
 
 /// Answers a request that takes `bytes` so far, with its part of the connection and without its body.
+/// Only an HTTP/1 connection has a `parking`.
 pub(crate) async fn handle(
     shared: Arc<Shared>,
     busy: Busy,
+    parking: Option<Arc<Parking>>,
     mut outgoing: Box<Outgoing>,
     bytes: usize,
 ) -> Response<Body> {
@@ -27,7 +30,7 @@ pub(crate) async fn handle(
     let (version, is_head) = (request.version(), request.method() == Method::HEAD);
     let upgrade = headers::upgrade(request.headers()).filter(|_| version == Version::HTTP_11);
     let switch = upgrade.is_some().then(|| hyper::upgrade::on(request));
-    let answer = match Routing::new(&shared, client, &mut outgoing, upgrade) {
+    let answer = match Routing::new(&shared, client, parking.as_deref(), &mut outgoing, upgrade) {
         Ok(routing) => routing.run(&mut outgoing, bytes).await,
         Err(refusal) => Err(refusal),
     };

@@ -14,7 +14,7 @@ use crate::{
     headers,
     hold::Hold,
     hold_limit,
-    parking::{Parked, Resumed},
+    parking::{Parked, Parking, Resumed},
     peers::{HOP, Other},
     refusal::Refusal,
     shared::Shared,
@@ -38,8 +38,8 @@ pub(crate) struct Routing<'a> {
     http2: Option<bool>,
     is_from_peer: bool,
     hold: Hold,
-    /// Whether nothing has been done with it yet that reading it again would undo.
-    may_park: bool,
+    /// Where it may be parked, until something is done with it that reading it again would undo.
+    parking: Option<&'a Parking>,
     resumed: Option<Box<Resumed>>,
 }
 
@@ -47,10 +47,11 @@ impl<'a> Routing<'a> {
     pub(crate) fn new(
         shared: &'a Shared,
         client: &'a Client,
+        parking: Option<&'a Parking>,
         outgoing: &mut Outgoing,
         upgrade: Option<HeaderValue>,
     ) -> Result<Self, Refusal> {
-        let (request, resumed) = (&mut outgoing.request, client.parking.resumed.lock().take());
+        let (request, resumed) = (&mut outgoing.request, parking.and_then(|it| it.resumed.lock().take()));
         if request.method() == Method::CONNECT {
             return Err(Refusal::Unsupported("CONNECT"));
         }
@@ -75,7 +76,7 @@ impl<'a> Routing<'a> {
             http2,
             is_from_peer,
             hold: Hold::default(),
-            may_park: resumed.is_none() && !client.speaks_http2,
+            parking: parking.filter(|_| resumed.is_none()),
             resumed,
         })
     }
@@ -135,7 +136,7 @@ impl<'a> Routing<'a> {
                 return Ok(answer);
             }
             outgoing.request.headers_mut().remove(HOP);
-            self.may_park = false;
+            self.parking = None;
             gate = self.route()?.gate;
         }
     }
@@ -186,11 +187,13 @@ impl<'a> Routing<'a> {
                 (visit, turn)
             }
         };
-        if matches!(turn, Turn::Wait) && self.may_park && self.client.socket.park() {
+        if let (Turn::Wait, Some(parking)) = (&turn, self.parking)
+            && self.client.socket.park()
+        {
             let is_browser = headers::is_navigation(&outgoing.request);
             let charge =
                 self.client.budget.charge(hold_limit::unread_bytes(outgoing.request.body().length()));
-            *self.client.parking.parked.lock() = Some(Box::new(Parked { visit, is_browser, charge }));
+            *parking.parked.lock() = Some(Box::new(Parked { visit, is_browser, charge }));
             return pending().await;
         }
         loop {

@@ -29,7 +29,7 @@ use crate::{
     frames::Frames,
     hold::Hold,
     interim::Interim,
-    parking::{Parked, Resumed},
+    parking::{Parked, Parking, Resumed},
     proxy,
     refusal::Refusal,
     routing::check_held,
@@ -46,16 +46,17 @@ pub(crate) const CONNECTION_BYTES: usize = 18 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 
 pub(super) async fn serve(shared: Arc<Shared>, client: Arc<Client>) {
+    let parking = Arc::default();
     loop {
-        Box::pin(serve_with_hyper(&shared, &client)).await;
-        let Some(parked) = client.parking.parked.lock().take() else { break };
+        Box::pin(serve_with_hyper(&shared, &client, &parking)).await;
+        let Some(parked) = parking.parked.lock().take() else { break };
         client.socket.unpark();
         let (Parked { mut visit, is_browser, charge }, mut hold) = (*parked, Hold::default());
         let turn = tokio::select! {
             turn = hold.wait(&shared, &mut visit, check_held(&client, is_browser)) => turn,
             () = poll_fn(|context| client.socket.poll_end(context)) => break,
         };
-        *client.parking.resumed.lock() = Some(Box::new(Resumed { visit, hold, turn, _charge: charge }));
+        *parking.resumed.lock() = Some(Box::new(Resumed { visit, hold, turn, _charge: charge }));
     }
     // A tunnel goes on using the socket.
     if !client.is_busy() {
@@ -64,8 +65,8 @@ pub(super) async fn serve(shared: Arc<Shared>, client: Arc<Client>) {
 }
 
 /// Ends with the connection, or when a request has been parked.
-async fn serve_with_hyper(shared: &Arc<Shared>, client: &Arc<Client>) {
-    let (state, owner) = (shared.clone(), client.clone());
+async fn serve_with_hyper(shared: &Arc<Shared>, client: &Arc<Client>, parking: &Arc<Parking>) {
+    let (state, owner, place) = (shared.clone(), client.clone(), parking.clone());
     let service = service_fn(move |request: Request<Incoming>| {
         let length = request.body().size_hint().exact();
         let Some(bytes) = owner.socket.begin_request(length) else {
@@ -77,9 +78,8 @@ async fn serve_with_hyper(shared: &Arc<Shared>, client: &Arc<Client>) {
             Interim::Nowhere
         };
         let request = request.map(|body| Upload::new(Frames::Http1(body), length, &owner));
-        Either::Right(
-            proxy::handle(state.clone(), Busy::new(&owner), Outgoing::new(request, interim), bytes).map(Ok),
-        )
+        let (busy, outgoing) = (Busy::new(&owner), Outgoing::new(request, interim));
+        Either::Right(proxy::handle(state.clone(), busy, Some(place.clone()), outgoing, bytes).map(Ok))
     });
     let connection = {
         let (mut builder, most) = (Builder::new(), shared.limits.header_bytes as usize);
@@ -90,7 +90,7 @@ async fn serve_with_hyper(shared: &Arc<Shared>, client: &Arc<Client>) {
     };
     // Requests run inside the connection, so one can only have been parked when that has just been polled.
     let is_parked =
-        |_: &mut Context| client.parking.parked.lock().as_ref().map_or(Poll::Pending, |_| Poll::Ready(()));
+        |_: &mut Context| parking.parked.lock().as_ref().map_or(Poll::Pending, |_| Poll::Ready(()));
     select(pin!(drive(connection, client, shared)), poll_fn(is_parked)).await;
 }
 

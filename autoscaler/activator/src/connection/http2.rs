@@ -106,7 +106,7 @@ impl Streams<'_> {
                 let (mut head, body) = tokio::select! {
                     biased;
                     _ = poll_fn(|context| responder.lock().stream.poll_reset(context)) => return,
-                    response = proxy::handle(shared, busy, outgoing, bytes) => response.into_parts(),
+                    response = proxy::handle(shared, busy, None, outgoing, bytes) => response.into_parts(),
                 };
                 if !head.headers.contains_key(DATE) {
                     let now = HeaderValue::try_from(httpdate::fmt_http_date(SystemTime::now()));
