@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use bellows_test::{Traffic, Workload, eventually, seconds};
 use tokio::time::sleep;
 
-use super::{NAMESPACE, Rig, TIMEOUT, median};
+use super::rig::{NAMESPACE, Rig, TIMEOUT, median};
 use crate::figure::{Figure, Unit};
 use crate::stage::Trial;
 use crate::watch::Watch;
