@@ -7,7 +7,7 @@ FROM rust AS manifests
 COPY . .
 RUN find . -type f ! -name 'Cargo.*' ! -name lib.rs ! -name main.rs ! -path '*/src/bin/*' -delete \
     && find . -type d -empty -delete \
-    && find . -name '*.rs' -exec sh -c 'echo "#![allow(warnings)] fn main() {}" > "$0"' {} \;
+    && echo '#![allow(warnings)] fn main() {}' | tee $(find . -name '*.rs')
 
 FROM rust AS build
 COPY --from=manifests /source .
