@@ -49,7 +49,8 @@ async fn lead_to(stage: &Stage, name: &str) -> Result<()> {
 async fn serve(stage: &Stage) -> Result<()> {
     stage.pods(OLD).set_load(Load::concurrency(55.0));
     stage.create(generation(OLD, "1")).await?;
-    stage.reaches(OLD, 6).await?;
+    // Pods that were created later would use up a quota that is meant for the new revision.
+    stage.shows("deployments", &format!("{OLD}-deployment"), "/status/replicas", 6).await?;
     eventually("the published load", SOON, async || {
         let metric = stage.get("metrics", OLD).await?;
         let load: f64 =
