@@ -142,6 +142,8 @@ fn the_redis_sample_does_not_take_a_redis_that_is_down_for_an_empty_list() -> Re
         sandbox.create(Workload::plain("worker").replicas(0).scale_target()).await?;
         sandbox.apply(shipped::read("config/samples/redis.yaml")?).await?;
         reaches(&sandbox, "worker", 3).await?;
+        // The signal fails too until its Service exists.
+        ready(&sandbox, "worker--backlog", "True").await?;
         exporter.set_all(text("redis_up 0\n"));
         assert!(ready(&sandbox, "worker--backlog", "False").await?.ends_with("the signal divides by zero"));
         exporter.set_all(text("redis_up 1\n"));
