@@ -79,7 +79,11 @@ pub fn measure_fleet(revisions: usize, busy: usize, heap: impl Fn() -> usize) ->
     while !has_taken_over(&world) {
         failover_work += pass(&mut world, 10);
         if world.env.now > crashed + QUIET {
-            return Err("no replica has taken over".into());
+            let scraped = world.process(1 - owner).map_or(0, |heir| heir.scraped_targets());
+            let replicas = world.apps[sleeper].replicas(&world.server).unwrap_or_default();
+            return Err(format!(
+                "{scraped} revisions are scraped, and the woken one has {replicas} replicas"
+            ));
         }
     }
     let failover_seconds = seconds(world.env.now - crashed);
@@ -100,7 +104,7 @@ fn pass(world: &mut World, time: Millis) -> Duration {
 mod tests {
     #[test]
     fn a_fleet_keeps_its_counts_through_a_failover_of_under_15_seconds() {
-        let cost = super::measure_fleet(300, 20, || 0).unwrap();
+        let cost = super::measure_fleet(300, 260, || 0).unwrap();
         assert!(cost.failover_seconds < 15.0, "{cost:?}");
     }
 }

@@ -141,7 +141,8 @@ impl Pods {
     }
 
     fn ready_status(&self, id: PodId, now: Millis) -> Json {
-        let (ip, now) = (format!("10.{}.{}.{}", self.app + 1, id / 256 % 256, id % 256), timestamp(now));
+        let subnet = (self.app / 255 + id as usize / 256) % 256;
+        let (ip, now) = (format!("10.{}.{subnet}.{}", self.app % 255 + 1, id % 256), timestamp(now));
         let ready = format!(r#"{{"type":"Ready","status":"True","lastTransitionTime":"{now}"}}"#);
         Json::from_text(format!(
             r#"{{"phase":"Running","podIP":"{ip}","startTime":"{now}","conditions":[{ready}]}}"#
