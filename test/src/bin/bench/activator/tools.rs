@@ -43,8 +43,9 @@ pub(super) async fn nginx(dir: &Path, backend: Option<SocketAddr>) -> Result<(Pr
     };
     let temporary =
         ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|it| format!("{it}_temp_path {it};"));
+    // As root, nginx gives its folders to `user`, and the namespace of a run with a peer has no other.
     let config = format!(
-        "daemon off; master_process off; pid {ip}.pid; error_log stderr;
+        "user root root; daemon off; master_process off; pid {ip}.pid; error_log stderr;
          events {{ worker_connections 16000; }}
          http {{ access_log off; keepalive_requests 100000000; {} {upstream}
                 server {{ listen {address} backlog=4096; location / {{ {location} }} }} }}",
