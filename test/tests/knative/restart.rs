@@ -28,6 +28,9 @@ fn a_calm_restart_changes_nothing_and_load_still_raises_the_count() -> Result<()
         stage.saves("web", |state| *state == json!({"version": 1})).await?;
         stage.set("web", "window", "60s").await?;
         stage.shows("metrics", "web", "/spec/stableWindow", 60_000_000_000_i64).await?;
+        // Or else the successor would have to write that the edit has been seen.
+        let generation = stage.get("metrics", "web").await?["metadata"]["generation"].take();
+        stage.shows("metrics", "web", "/status/observedGeneration", generation).await?;
         stage.turns("web", "Ready", "True").await?;
         stop(&first).await?;
 
