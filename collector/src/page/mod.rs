@@ -2,8 +2,8 @@
 //!
 //! A [`Signal`] names a few series. The [`Sieve`] finds their lines as the page streams past, and only
 //! those are parsed, by a [`Selection`](selection::Selection) that counts its work. A pod's [`Meter`]
-//! then turns them into load, with the memory that rates need. A [`SignalSet`] and its [`SetMeter`] do the same
-//! for many signals on one page.
+//! then turns them into load, with the memory that rates need. A [`SignalSet`] and its
+//! [`SetMeter`](set_meter::SetMeter) do the same for many signals on one page.
 
 mod accept;
 mod advice;
@@ -25,6 +25,7 @@ mod work;
 pub use advice::{Advice, Suggestion};
 pub(crate) use meter::{Meter, Query};
 pub use sample::Sample;
+#[cfg(feature = "scrape")]
 pub(crate) use set_meter::SetMeter;
 pub use set_meter::Value;
 pub(crate) use sieve::Sieve;
