@@ -1,5 +1,8 @@
 //! The activator's requests a second, latency and CPU under wrk, beside nginx's.
 
+use std::net::SocketAddr;
+use std::time::Duration;
+
 use anyhow::Result;
 use bellows_test::{Activator, Process, seconds};
 
@@ -15,7 +18,7 @@ pub(super) async fn beside_nginx(rig: &Rig, trial: &mut Trial<'_>) -> Result<()>
     let name = HOST.trim_end_matches(".example");
     rig.create(name).await?;
     rig.mark_ready(name).await?;
-    let (dir, time) = (rig.cluster.plane().dir(), trial.size.measure / 4 + seconds(1) / 4);
+    let (dir, time) = (rig.cluster.plane().dir(), turn(trial));
     let (other, other_address) = nginx(dir, Some(rig.backend)).await?;
     let proxies: [(&str, &Process, _); 2] =
         [("activator", &rig.activator, rig.activator.address()), ("nginx", &other, other_address)];
@@ -24,9 +27,7 @@ pub(super) async fn beside_nginx(rig: &Rig, trial: &mut Trial<'_>) -> Result<()>
         trial.progress.show("at full load", round, ROUNDS);
         for ((_, process, address), runs) in proxies.iter().zip(&mut flat) {
             pin(process, last_core()).await?;
-            let before = process.cpu_seconds()?;
-            let run = wrk(dir, *address, Pace::Flat, time).await?;
-            runs.push((run, (process.cpu_seconds()? - before) / run.requests));
+            runs.push(at_full_load(rig, process, *address, time).await?);
         }
     }
     let rates = flat.each_ref().map(|runs| median(runs.iter().map(|(run, _)| run.rate)));
@@ -58,15 +59,12 @@ pub(super) async fn beside_nginx(rig: &Rig, trial: &mut Trial<'_>) -> Result<()>
 
 /// Neither activator is kept to a core, so the `other` one's threads share both with wrk and the pod.
 pub(super) async fn two_threads(rig: &Rig, trial: &mut Trial<'_>, other: &Activator) -> Result<()> {
-    let (dir, time) = (rig.cluster.plane().dir(), trial.size.measure / 4 + seconds(1) / 4);
     pin(&rig.activator, format!("0-{}", last_core())).await?;
     let mut costs = [Vec::new(), Vec::new()];
     for round in 0..ROUNDS {
         trial.progress.show("with two threads", round, ROUNDS);
         for (activator, costs) in [&rig.activator, other].into_iter().zip(&mut costs) {
-            let before = activator.cpu_seconds()?;
-            let run = wrk(dir, activator.address(), Pace::Flat, time).await?;
-            costs.push((activator.cpu_seconds()? - before) / run.requests);
+            costs.push(at_full_load(rig, activator, activator.address(), turn(trial)).await?.1);
         }
     }
     for (threads, costs) in ["one thread", "two threads"].into_iter().zip(costs) {
@@ -74,6 +72,18 @@ pub(super) async fn two_threads(rig: &Rig, trial: &mut Trial<'_>, other: &Activa
         trial.figures.push(Figure::new(&name, median(costs), Unit::Seconds));
     }
     Ok(())
+}
+
+/// How long a proxy is loaded at a time. wrk drops any fraction of a second.
+fn turn(trial: &Trial<'_>) -> Duration {
+    (trial.size.measure + seconds(1)) / 4
+}
+
+/// Gives one turn's run, and the proxy's CPU seconds for each request.
+async fn at_full_load(rig: &Rig, proxy: &Process, address: SocketAddr, time: Duration) -> Result<(Run, f64)> {
+    let before = proxy.cpu_seconds()?;
+    let run = wrk(rig.cluster.plane().dir(), address, Pace::Flat, time).await?;
+    Ok((run, (proxy.cpu_seconds()? - before) / run.requests))
 }
 
 fn last_core() -> usize {
