@@ -59,7 +59,7 @@ fn start_workers(threads: usize) -> Result<Handle> {
 
 async fn operate(options: &Options, workers: &Handle) -> Result<()> {
     let mut signals = StopSignals::new()?;
-    let client = options.connection.client().await?;
+    let client = options.connection.client_without_read_timeout().await?;
     // Connections wait in its backlog until the routes are known, rather than get a wrong 404.
     let listener = {
         let _on_workers = workers.enter();

@@ -47,7 +47,8 @@ impl ApiServer {
     ) -> Result<Body, ApiError> {
         let request = request.body(body.into()).map_err(|error| ApiError::new(400, error))?;
         let client = self.client.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let client = client.get_or_try_init(|| self.connection.client()).await.map_err(no_answer)?;
+        let connect = || self.connection.client_without_read_timeout();
+        let client = client.get_or_try_init(connect).await.map_err(no_answer)?;
         let (head, body) = client.send(request).await.map_err(no_answer)?.into_parts();
         if head.status.is_success() {
             return Ok(body);

@@ -34,7 +34,18 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
+    /// A client for a command, which gives up on a server that has been silent for a minute.
     pub(crate) async fn client(&self) -> Result<Client> {
+        self.build(Some(Duration::from_secs(60))).await
+    }
+
+    /// A client for callers that give each request a deadline. A read timeout would only cost them a second
+    /// wake-up after every read, when its timer is stopped.
+    pub(crate) async fn client_without_read_timeout(&self) -> Result<Client> {
+        self.build(None).await
+    }
+
+    async fn build(&self, read_timeout: Option<Duration>) -> Result<Client> {
         let choice =
             KubeConfigOptions { context: self.context.clone(), cluster: self.cluster.clone(), user: None };
         let is_chosen = self.kubeconfig.is_some() || self.context.is_some() || self.cluster.is_some();
@@ -43,26 +54,25 @@ impl Connection {
             Err(error) if is_chosen => return Err(unusable(error)),
             // Outside a pod it is the kubeconfig's error that helps.
             Err(error) => {
-                let config = self.adjust(Config::incluster().map_err(|_| unusable(error))?);
+                let config = self.adjust(Config::incluster().map_err(|_| unusable(error))?, read_timeout);
                 // Proxy variables that are set on all pods are meant for the way out of the cluster.
                 return Client::try_from(config).context(NO_CLIENT);
             }
         };
-        let config = self.adjust(config);
+        let config = self.adjust(config, read_timeout);
         match Proxy::choose(&config.cluster_url, proxy_url)? {
             Some(proxy) => proxy.client(&config).context(NO_CLIENT),
             None => Client::try_from(config).context(NO_CLIENT),
         }
     }
 
-    fn adjust(&self, mut config: Config) -> Config {
+    fn adjust(&self, mut config: Config, read_timeout: Option<Duration>) -> Config {
         config.apply_debug_overrides();
         config.cluster_url = self.server.clone().unwrap_or(config.cluster_url);
         // Each caller has its own deadline and retries.
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
-        // Longer than a watch lasts, so that it only ends one whose peer has vanished.
-        config.read_timeout = Some(Duration::from_secs(60));
+        config.read_timeout = read_timeout;
         config
     }
 }

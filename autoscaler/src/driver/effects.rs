@@ -9,7 +9,7 @@ use bellows_diagnostics::Instruments;
 use bellows_policy::Time;
 use tokio::{
     sync::{mpsc, watch},
-    time::sleep_until,
+    time::{Instant, sleep_until},
 };
 
 use super::{forward::Forwarder, inspector::Question, probe, takeover};
@@ -69,9 +69,11 @@ impl Driver {
                 self.perform(effect);
             }
             ensure!(!self.links.collector.has_stopped(), "the collector has stopped");
-            // The requests that were just started, and the servers, share this thread.
-            tokio::task::yield_now().await;
             let alarm = clock.instant(self.controller.poll_timeout().map_or(u64::MAX, |at| at.0));
+            // The requests that were just started, and the servers, share this thread.
+            if self.has_input() || alarm <= Instant::now() {
+                tokio::task::yield_now().await;
+            }
             tokio::select! {
                 Some(input) = self.links.pushes.1.recv() => inputs.push(input),
                 _ = self.links.answers.1.recv_many(&mut inputs, BATCH) => {}
@@ -82,6 +84,11 @@ impl Driver {
             inputs.extend(events.drain(..).map(|(kind, id, event)| Input::Watch(kind, id, event)));
             inputs.drain(..).for_each(|input| self.controller.handle(now(), input));
         }
+    }
+
+    fn has_input(&self) -> bool {
+        let Links { pushes: (_, pushes), answers: (_, answers), questions, .. } = &self.links;
+        !(pushes.is_empty() && answers.is_empty() && questions.is_empty() && self.streams.events.is_empty())
     }
 
     fn perform(&mut self, effect: Effect) {

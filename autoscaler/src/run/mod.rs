@@ -111,7 +111,7 @@ pub(crate) async fn run(options: Options) -> Result<()> {
 async fn build(options: &Options, early: Early) -> Result<Driver> {
     let Early { clock, log_level, instruments, directory, answers, pushes } = early;
     let services = Services::new(options.service_address.map(|ip| (ip, options.service_port_offset)))?;
-    let client = options.connection.client().await?;
+    let client = options.connection.client_without_read_timeout().await?;
     let config_names = ConfigNames {
         observability: config_name("CONFIG_OBSERVABILITY_NAME", "config-observability"),
         logging: config_name("CONFIG_LOGGING_NAME", "config-logging"),
