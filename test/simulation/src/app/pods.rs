@@ -141,6 +141,7 @@ impl Pods {
     }
 
     fn ready_status(&self, id: PodId, now: Millis) -> Json {
+        // Two pods can share an address only with over 255 workloads, one of which has had over 255 pods.
         let subnet = (self.app / 255 + id as usize / 256) % 256;
         let (ip, now) = (format!("10.{}.{subnet}.{}", self.app % 255 + 1, id % 256), timestamp(now));
         let ready = format!(r#"{{"type":"Ready","status":"True","lastTransitionTime":"{now}"}}"#);
