@@ -35,3 +35,4 @@ if k get crd $crd -o jsonpath="${columns}[*].jsonPath}" | grep -q bellows-; then
     k patch crd $crd --type=json \
         --patch "[{\"op\": \"replace\", \"path\": \"/spec/versions/0/additionalPrinterColumns\", \"value\": [$own]}]"
 fi
+echo "The swap is undone."

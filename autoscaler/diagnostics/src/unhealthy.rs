@@ -4,12 +4,15 @@ use bellows_crds::{Condition, Truth};
 use serde::{Deserialize, Serialize};
 
 /// What to do, for each of some reasons of `Healthy`. `NAME` and `NAMESPACE` stand for the workload's.
-const ADVICE: [(&[&str], &str); 17] = [
+const ADVICE: [(&[&str], &str); 18] = [
     (
         &["TargetNotFound", "InvalidTarget"],
         "Create the target, or correct the PodAutoscaler's spec.scaleTargetRef.",
     ),
-    (&["ScaledByHPA"], "Delete the HPA, or set bellows-mode to off to compare the two."),
+    (
+        &["ScaledByHPA"],
+        "Bellows leaves the replicas to the HPA until you delete it. If you only want to compare the two, set bellows-mode to off.",
+    ),
     (&["DuplicateAutoscaler", "NotOwned"], "Delete or rename one of the two objects."),
     (&["Forbidden"], "Grant that permission to Bellows's service account, as the chart's roles do."),
     (&["ScaleRefused", "FrontRefused"], "Change the webhook, policy or quota that refuses the write."),
@@ -40,6 +43,7 @@ const ADVICE: [(&[&str], &str); 17] = [
         &["ConnectionsRefused"],
         "Check that the Service's targetPort is the port on which the app listens, on every address, and that no NetworkPolicy keeps the activators out.",
     ),
+    (&["NoReadyPods"], "See whether that Service's pods are still starting, and check its selector."),
     (&["HostTaken"], "Remove the host from bellows-hosts of one of the two workloads."),
     (
         &["PortNotFound"],

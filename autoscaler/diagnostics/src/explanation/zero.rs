@@ -37,7 +37,7 @@ pub(super) fn section(snapshot: &Snapshot, plan: &Plan, now: Time) -> Section {
         _ if snapshot.is_revision || plan.floor == 0 => None,
         None if snapshot.signals.iter().any(|it| it.is_outside) => None,
         None => Some(
-            "nothing would notice a request at zero, so one pod stays; set bellows-front, or list a queue or a query",
+            "nothing would notice a request at zero, so the last pod stays; set bellows-front, or list a queue or a query",
         ),
         Some(at) if at.missed > 0 => Some("one fell silent with requests in flight, so no pod goes"),
         Some(at) if at.reporting == 0 => Some("none that is connected routes to it, so no pod goes"),

@@ -116,11 +116,9 @@ pub(crate) async fn run(options: Options) -> Result<()> {
         "{unfinished} of {all} workloads are not detached; run this again before you uninstall"
     );
     ensure!(left.is_empty(), "{} EndpointSlices were left behind", left.len());
-    let verdict = if options.dry_run {
-        "nothing was changed"
-    } else {
-        "all are awake, and Bellows no longer scales them"
-    };
-    say(&format!("{all} workloads in {}", namespace.unwrap_or("all namespaces")), verdict);
+    let verdict =
+        if options.dry_run { "nothing was changed" } else { "awake, and no longer scaled by Bellows" };
+    let plural = if all == 1 { "" } else { "s" };
+    say(&format!("{all} workload{plural} in {}", namespace.unwrap_or("all namespaces")), verdict);
     Ok(())
 }
