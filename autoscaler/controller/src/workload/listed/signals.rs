@@ -15,7 +15,7 @@ use bellows_policy::{
 use super::{
     rings::Rings,
     subscription::{self, Interests, Surroundings},
-    utilization::{self, Aim},
+    utilization::{self, ResourceTarget},
 };
 use crate::{
     feed::{News, Reading, Subscription, Usage, Wanted},
@@ -190,9 +190,9 @@ impl Listed {
             else {
                 continue;
             };
-            let aim = Aim { resource: *resource, is_share: *is_share, target, replicas };
+            let wanted = ResourceTarget { resource: *resource, is_share: *is_share, target, replicas };
             let reading =
-                list.as_ref().map(|list| utilization::reading(now, &pods.all, list, aim, *departed));
+                list.as_ref().map(|list| utilization::reading(now, &pods.all, list, wanted, *departed));
             self.has_changed |= signal.take(now, reading.unwrap_or_else(|| instead.clone()));
         }
     }

@@ -18,9 +18,9 @@ const STARTING_SECONDS: u32 = 300;
 /// An older reading counts as missing, and a pod of this age should have one.
 const STALE_SECONDS: u32 = 180;
 
-/// What a signal aims for.
+/// The use of a resource that a signal wants of each pod.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Aim {
+pub(super) struct ResourceTarget {
     pub(super) resource: Resource,
     pub(super) is_share: bool,
     pub(super) target: f64,
@@ -29,8 +29,14 @@ pub(super) struct Aim {
 }
 
 /// `departed` is the last second in which a pod stopped being ready.
-pub(super) fn reading(now: Time, pods: &[Arc<Pod>], usage: &Usage, aim: Aim, departed: u32) -> Reading {
-    let (Aim { resource, is_share, target, replicas }, now) = (aim, now.second());
+pub(super) fn reading(
+    now: Time,
+    pods: &[Arc<Pod>],
+    usage: &Usage,
+    wanted: ResourceTarget,
+    departed: u32,
+) -> Reading {
+    let (ResourceTarget { resource, is_share, target, replicas }, now) = (wanted, now.second());
     let (is_cpu, live) = (resource == Resource::Cpu, || pods.iter().filter(|pod| pod.is_live()));
     let is_starting = |pod: &Pod| is_cpu && now.saturating_sub(pod.started) < STARTING_SECONDS;
     let (mut measured, mut missing) = (Vec::new(), 0);
