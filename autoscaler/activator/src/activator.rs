@@ -10,6 +10,7 @@ use crate::{
     peers::Peer,
     shared::Shared,
     table::Route,
+    workers::Workers,
 };
 
 /// The proxy's state. Clones share it.
@@ -26,6 +27,12 @@ impl Activator {
     /// wait or get 503, and connections wait to be accepted.
     pub fn set_memory_budget(&self, bytes: usize) {
         self.0.budget.set_limit(bytes);
+    }
+
+    /// Spreads connections over `workers`, on one of which all listeners must be. Only the first call counts.
+    #[doc(hidden)]
+    pub fn set_workers(&self, workers: Workers) {
+        let _ = self.0.workers.set(workers);
     }
 
     /// Adds, changes or removes the workload `namespace/name`. Its requests in flight run on.

@@ -11,7 +11,13 @@ use std::{
 use http::HeaderValue;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 
-use crate::{budget::Budget, front::Entrance, socket::Socket, stream::Stream};
+use crate::{budget::Budget, front::Entrance, socket::Socket, stream::Stream, workers::Worker};
+
+/// Counts a connection towards the limit and towards its worker's share, until it is dropped.
+pub(crate) struct Place {
+    pub(crate) _permit: OwnedSemaphorePermit,
+    pub(crate) _worker: Option<Worker>,
+}
 
 /// Lives as long as the connection or anything that came of it, such as a WebSocket.
 pub(crate) struct Client {
@@ -27,7 +33,7 @@ pub(crate) struct Client {
     ended: AtomicU64,
     is_dismissed: AtomicBool,
     should_close: Notify,
-    _permit: OwnedSemaphorePermit,
+    _place: Place,
 }
 
 impl Client {
@@ -36,7 +42,7 @@ impl Client {
         entrance: Option<Entrance>,
         stream: Stream,
         speaks_http2: bool,
-        permit: OwnedSemaphorePermit,
+        place: Place,
     ) -> Arc<Self> {
         let (budget, (begun, ended)) = (stream.charge.budget.clone(), Default::default());
         Arc::new(Self {
@@ -49,7 +55,7 @@ impl Client {
             ended,
             is_dismissed: AtomicBool::new(false),
             should_close: Notify::new(),
-            _permit: permit,
+            _place: place,
         })
     }
 

@@ -45,8 +45,12 @@ mod table;
 mod tunnel;
 mod upload;
 mod upstream;
+mod workers;
 
 pub use crate::{activator::Activator, backend::Backend, limits::Limits, peers::Peer};
 // These are for the `bellows` program, and may change in any release.
 #[doc(hidden)]
-pub use crate::front::{Front, FrontPort, PortKind};
+pub use crate::{
+    front::{Front, FrontPort, PortKind},
+    workers::Workers,
+};

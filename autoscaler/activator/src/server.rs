@@ -6,7 +6,9 @@ use tokio::{net::TcpListener, time::sleep};
 
 use crate::{
     activator::Activator,
+    client::Place,
     connection::{self, CONNECTION_BYTES},
+    workers::Workers,
 };
 
 const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(20);
@@ -41,7 +43,15 @@ impl Activator {
                 sleep(ACCEPT_AGAIN_AFTER).await;
             }
             let (ip, charge) = (address.ip().to_canonical(), self.0.budget.charge(CONNECTION_BYTES));
-            tokio::spawn(connection::serve(self.0.clone(), stream, (ip, port), permit, charge));
+            let serve = |stream, worker| {
+                let place = Place { _permit: permit, _worker: worker };
+                connection::serve(self.0.clone(), stream, (ip, port), place, charge)
+            };
+            match self.0.workers.get().map(Workers::least_busy) {
+                // A connection that the kernel has no room to watch is closed, as one that is being accepted is.
+                Some(worker) => drop(worker.adopt(stream, |stream, worker| serve(stream, Some(worker)))),
+                None => drop(tokio::spawn(serve(stream, None))),
+            }
         }
     }
 

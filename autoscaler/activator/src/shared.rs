@@ -1,7 +1,7 @@
 //! The state that all connections and the reporter share.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -17,6 +17,7 @@ use crate::{
     news::News,
     peers::{Other, Peer, Peers},
     table::{Table, Workload},
+    workers::Workers,
 };
 
 const MAX_CONNECTIONS: usize = 1 << 24;
@@ -27,6 +28,8 @@ pub(crate) struct Shared {
     pub(crate) peers: RwLock<Peers>,
     /// One permit for each connection that clients may have, on all ports together.
     pub(crate) connections: Arc<Semaphore>,
+    /// Without them, a connection is served by the runtime that has accepted it.
+    pub(crate) workers: OnceLock<Workers>,
     pub(crate) hold_limit: Arc<HoldLimit>,
     pub(crate) budget: Arc<Budget>,
     pub(crate) news: Arc<News>,
@@ -44,6 +47,7 @@ impl Shared {
         Self {
             limits,
             connections: Arc::new(Semaphore::new(limits.connections)),
+            workers: OnceLock::new(),
             table: RwLock::default(),
             peers: RwLock::new(Peers::new(me)),
             hold_limit: Arc::new(HoldLimit::new(limits.held, limits.held_in_all)),

@@ -17,7 +17,8 @@ const BIND_AGAIN_AFTER: Duration = Duration::from_secs(1);
 pub(super) struct Listeners {
     activator: Activator,
     ip: IpAddr,
-    workers: Handle,
+    /// The worker that has all listeners.
+    accepting: Handle,
     /// All of them close when this turns true.
     closing: watch::Receiver<bool>,
     tasks: HashMap<u16, AbortHandle>,
@@ -27,10 +28,10 @@ impl Listeners {
     pub(super) fn new(
         activator: Activator,
         ip: IpAddr,
-        workers: Handle,
+        accepting: Handle,
         closing: watch::Receiver<bool>,
     ) -> Self {
-        Self { activator, ip, workers, closing, tasks: HashMap::new() }
+        Self { activator, ip, accepting, closing, tasks: HashMap::new() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -42,7 +43,7 @@ impl Listeners {
         if self.tasks.contains_key(&port) {
             return;
         }
-        let (address, _on_workers) = (SocketAddr::new(self.ip, port), self.workers.enter());
+        let (address, _on_worker) = (SocketAddr::new(self.ip, port), self.accepting.enter());
         let (activator, mut closing, first) = (self.activator.clone(), self.closing.clone(), bind(address));
         let serve = async move {
             let listener = match first {
@@ -62,7 +63,7 @@ impl Listeners {
             };
             activator.serve_port(port, listener).await;
         };
-        let task = self.workers.spawn(async move {
+        let task = self.accepting.spawn(async move {
             tokio::select! {
                 () = serve => {}
                 _ = closing.wait_for(|&is_closing| is_closing) => {}

@@ -10,17 +10,13 @@ mod options;
 mod roster;
 mod routes;
 
-use std::{
-    future::{pending, ready},
-    time::Duration,
-};
+use std::{future::ready, time::Duration};
 
 use anyhow::{Context, Result};
-use bellows_activator::{Activator, Peer};
+use bellows_activator::{Activator, Peer, Workers};
 use bellows_controller::{api::Kind, front::Advertised};
 use rustls::crypto::CryptoProvider;
 use tokio::{
-    runtime::{Builder, Handle},
     sync::watch,
     time::{sleep, timeout},
 };
@@ -45,24 +41,13 @@ const PEERS_WITHIN: Duration = Duration::from_secs(2);
 
 pub(crate) async fn run(options: Options) -> Result<()> {
     LogLevel::start("activator");
-    operate(&options, &start_workers(options.threads())?).await
-}
-
-/// They run until the process ends. A single one does without the cost of sharing work.
-fn start_workers(threads: usize) -> Result<Handle> {
-    let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    let runtime = builder.worker_threads(threads).enable_all().build()?;
-    let handle = runtime.handle().clone();
-    std::thread::Builder::new().spawn(move || runtime.block_on(pending::<()>()))?;
-    Ok(handle)
-}
-
-async fn operate(options: &Options, workers: &Handle) -> Result<()> {
     let mut signals = StopSignals::new()?;
+    let workers = Workers::start(options.threads()).context("cannot start the threads; lower --threads")?;
+    let accepting = workers.first().clone();
     let client = options.connection.client_without_read_timeout().await?;
     // Connections wait in its backlog until the routes are known, rather than get a wrong 404.
     let listener = {
-        let _on_workers = workers.enter();
+        let _on_worker = accepting.enter();
         options.listen.listen("--listen")?
     };
     let bound = listener.local_addr()?;
@@ -70,6 +55,7 @@ async fn operate(options: &Options, workers: &Handle) -> Result<()> {
         (Peer { address: options.advertised(bound), token: token()? }, options.endpoint(bound));
     let limits = options.limits(raise_file_limit());
     let activator = Activator::new(limits, me);
+    activator.set_workers(workers);
     activator.set_memory_budget(options.memory_budget());
     let [synced, listed, has_fronts, is_ready, leaving, closing, closed] =
         [(); 7].map(|()| watch::Sender::new(false));
@@ -83,7 +69,7 @@ async fn operate(options: &Options, workers: &Handle) -> Result<()> {
     let namespace = options.system_namespace().unwrap_or_else(|| client.default_namespace().into());
     let server = ApiServer::new(&options.connection, client);
     let roster = Roster::new(server.clone(), namespace.clone(), me);
-    let listeners = Listeners::new(activator.clone(), bound.ip(), workers.clone(), closing.subscribe());
+    let listeners = Listeners::new(activator.clone(), bound.ip(), accepting.clone(), closing.subscribe());
     let followers =
         (Routes::new(activator.clone(), listeners), Peers::new(roster.clone(), activator.clone()));
     let flags = [&synced, &listed, &has_fronts].map(Clone::clone);
@@ -96,7 +82,7 @@ async fn operate(options: &Options, workers: &Handle) -> Result<()> {
         () = signals.next() => return Ok(()),
     }
     let (proxy, stop) = (activator.clone(), until(&closing));
-    let serving = workers.spawn(async move { proxy.serve(listener, stop).await });
+    let serving = accepting.spawn(async move { proxy.serve(listener, stop).await });
     let endpoint_ip = endpoint.as_ref().map(Advertised::ip);
     let attending = tokio::spawn(roster.attend(endpoint, listed.subscribe(), leaving.subscribe()));
     is_ready.send_replace(true);

@@ -11,6 +11,7 @@ mod resending;
 mod restarts;
 mod routing;
 mod scripted;
+mod threads;
 mod zero;
 
 use std::{net::SocketAddr, time::Duration};

@@ -16,6 +16,7 @@ use crate::{
     budget::{Budget, Charge},
     frames::Frames,
     upload::Reader,
+    workers,
 };
 
 /// A connection whose response waits for a slow reader, with what the kernel has queued on both sides.
@@ -27,19 +28,25 @@ const IDLE_BYTES: usize = 20 << 10;
 /// So no connection is used again after this long.
 const IDLE_FOR: Duration = Duration::from_secs(1);
 
-pub(super) type Sender = SendRequest<Reader>;
+pub(crate) struct Sender {
+    requests: SendRequest<Reader>,
+    /// The index of the worker that runs the connection's task.
+    worker: usize,
+}
+
+/// The idle connections of one worker, with the most recently used one last.
+type Kept = Vec<(Instant, Sender)>;
 
 pub(super) struct Pool(Mutex<Idle>);
 
 struct Idle {
-    /// The most recently used one last.
-    senders: Vec<(Instant, Sender)>,
+    by_worker: Vec<Kept>,
     charge: Charge,
 }
 
 impl Pool {
     pub(super) fn new(budget: &Arc<Budget>) -> Self {
-        Self(Mutex::new(Idle { senders: Vec::new(), charge: budget.charge(0) }))
+        Self(Mutex::new(Idle { by_worker: Vec::new(), charge: budget.charge(0) }))
     }
 
     /// A kept connection that turns out to have closed is no fault of the pod, so only a new one that
@@ -50,7 +57,7 @@ impl Pool {
         outgoing: &mut Outgoing,
     ) -> Result<(Response<Frames>, Sender), Failure> {
         loop {
-            let kept = if outgoing.was_resent { None } else { self.take() };
+            let kept = if outgoing.was_resent { None } else { self.take(workers::current(), Instant::now()) };
             let is_new = kept.is_none();
             let sender = if is_new { Box::pin(self.connect(address)).await } else { kept };
             let mut sender = sender.ok_or(Failure::Unsent)?;
@@ -60,7 +67,7 @@ impl Pool {
                 hyper::ext::on_informational(&mut request, move |it| {
                     interim.pass_on(it.status(), it.headers())
                 });
-                sender.try_send_request(request)
+                sender.requests.try_send_request(request)
             };
             let (is_unsent, error) = match sending.await {
                 Ok(response) => return Ok((response.map(Frames::Http1), sender)),
@@ -82,33 +89,86 @@ impl Pool {
     async fn connect(&self, address: SocketAddr) -> Option<Sender> {
         let budget = self.0.lock().charge.budget.clone();
         let stream = TokioIo::new(dial_for_bulk(address, &budget).await?);
-        let (sender, connection) = Builder::new().handshake(stream).await.ok()?;
+        let (requests, connection) = Builder::new().handshake(stream).await.ok()?;
         tokio::spawn(connection.with_upgrades());
-        Some(sender)
+        Some(Sender { requests, worker: workers::current() })
     }
 
-    fn change<T>(&self, change: impl FnOnce(&mut Vec<(Instant, Sender)>) -> T) -> T {
-        let Idle { senders, charge } = &mut *self.0.lock();
-        let result = change(senders);
-        charge.set(senders.len() * IDLE_BYTES);
+    fn change<T>(&self, change: impl FnOnce(&mut Vec<Kept>) -> T) -> T {
+        let Idle { by_worker, charge } = &mut *self.0.lock();
+        let result = change(by_worker);
+        charge.set(by_worker.iter().map(Vec::len).sum::<usize>() * IDLE_BYTES);
         result
     }
 
-    /// One that is not ready is still sending a request whose response has ended, or has closed.
-    fn take(&self) -> Option<Sender> {
-        let (since, sender) = self.change(|idle| {
-            idle.iter().rposition(|(_, sender)| sender.is_ready()).map(|at| idle.remove(at))
-        })?;
-        (since.elapsed() < IDLE_FOR).then_some(sender)
+    /// The worker's own connections come first, since another's costs two wake-ups. But that one comes before
+    /// a new one, which a pod that serves one connection at a time would not answer.
+    fn take(&self, worker: usize, now: Instant) -> Option<Sender> {
+        loop {
+            let (since, sender) = self.change(|by_worker| {
+                let own = worker.min(by_worker.len());
+                let (earlier, from_own) = by_worker.split_at_mut(own);
+                // One that is not ready is still sending a request whose response has ended, or has closed.
+                let take_ready = |kept: &mut Kept| {
+                    kept.iter().rposition(|(_, sender)| sender.requests.is_ready()).map(|at| kept.remove(at))
+                };
+                from_own.iter_mut().chain(earlier).find_map(take_ready)
+            })?;
+            if now < since + IDLE_FOR {
+                return Some(sender);
+            }
+        }
     }
 
-    pub(super) fn keep(&self, sender: Sender) {
-        if !sender.is_closed() {
-            self.change(|idle| idle.push((Instant::now(), sender)));
+    pub(super) fn keep(&self, sender: Sender, now: Instant) {
+        if !sender.requests.is_closed() {
+            self.change(|by_worker| {
+                by_worker.resize_with(by_worker.len().max(sender.worker + 1), Vec::new);
+                by_worker[sender.worker].push((now, sender));
+            });
         }
     }
 
     pub(super) fn close_idle(&self, now: Instant) {
-        self.change(|idle| idle.retain(|(since, _)| now < *since + IDLE_FOR));
+        let close = |kept: &mut Kept| kept.retain(|(since, _)| now < *since + IDLE_FOR);
+        self.change(|by_worker| by_worker.iter_mut().for_each(close));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{DuplexStream, duplex};
+
+    use super::*;
+
+    /// Gives the pod's end of the connection.
+    async fn keep_one(pool: &Pool, worker: usize, now: Instant) -> DuplexStream {
+        let (near, far) = duplex(64);
+        let (mut requests, connection) = Builder::new().handshake(TokioIo::new(near)).await.unwrap();
+        tokio::spawn(connection);
+        requests.ready().await.unwrap();
+        pool.keep(Sender { requests, worker }, now);
+        far
+    }
+
+    #[tokio::test]
+    async fn a_worker_takes_its_own_connections_before_those_of_others() {
+        let (budget, now) = (Budget::unlimited(), Instant::now());
+        let (pool, mut ends) = (Pool::new(&budget), Vec::new());
+        for worker in [1, 1, 0, 2] {
+            ends.push(keep_one(&pool, worker, now).await);
+        }
+        assert_eq!(budget.used(), 4 * IDLE_BYTES);
+        let taken = [1, 1, 1, 3, 0].map(|worker| pool.take(worker, now).map(|it| it.worker));
+        assert_eq!((taken, budget.used()), ([Some(1), Some(1), Some(2), Some(0), None], 0));
+    }
+
+    #[tokio::test]
+    async fn a_worker_whose_connections_are_too_old_takes_that_of_another() {
+        let (pool, then) = (Pool::new(&Budget::unlimited()), Instant::now());
+        let _old = [keep_one(&pool, 0, then).await, keep_one(&pool, 0, then).await];
+        let now = then + IDLE_FOR;
+        let _fresh = keep_one(&pool, 1, now).await;
+        assert_eq!([0, 0].map(|worker| pool.take(worker, now).map(|it| it.worker)), [Some(1), None]);
     }
 }

@@ -33,6 +33,7 @@ use crate::{
     budget::Budget,
     frames::{self, Error, Frames},
     socket::Socket,
+    workers,
 };
 
 /// What a pod may send of a response before it is read.
@@ -67,6 +68,8 @@ struct State {
 
 struct Connection {
     sender: SendRequest<Bytes>,
+    /// The index of the worker that runs its task.
+    worker: usize,
     /// Whether it takes no more requests. It orders nothing.
     is_retired: AtomicBool,
 }
@@ -183,6 +186,9 @@ impl Pool {
 
     /// A connection with a stream to spare, and whether it is new. A request beyond a pod's limit would
     /// be refused, or wait where nothing times it.
+    ///
+    /// Workers that used one connection at once would keep waking each other. So another worker's is taken only
+    /// while it has no stream, which lets a quiet pod do with one.
     async fn take_stream(&self, address: SocketAddr) -> Result<(Arc<Connection>, bool), Unopened> {
         let (asked_at, mut state) = (Instant::now(), self.state.lock().await);
         state.connections.retain(|it| !it.is_retired.load(Relaxed));
@@ -190,7 +196,9 @@ impl Pool {
             let count = Arc::strong_count(it);
             count <= MAX_STREAMS && count <= it.sender.current_max_send_streams()
         };
-        if let Some(connection) = state.connections.iter().find(has_stream) {
+        let (worker, spare) = (workers::current(), || state.connections.iter().filter(has_stream));
+        let own = spare().find(|it| it.worker == worker);
+        if let Some(connection) = own.or_else(|| spare().find(|it| Arc::strong_count(it) == 1)) {
             return Ok((connection.clone(), false));
         }
         // Those who waited for an attempt share its failure, and do not each wait for their own.
@@ -207,7 +215,7 @@ impl Pool {
                 state.failed_at = Some(Instant::now());
             }
         })?;
-        let connection = Arc::new(Connection { sender, is_retired: AtomicBool::new(false) });
+        let connection = Arc::new(Connection { sender, worker, is_retired: AtomicBool::new(false) });
         state.connections.push(connection.clone());
         Ok((connection, true))
     }

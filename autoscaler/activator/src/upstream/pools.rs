@@ -65,7 +65,7 @@ impl Upstream {
     /// Takes back a connection whose response has ended.
     pub(crate) fn keep(&self, connection: Connection) {
         match connection {
-            Connection::Http1(sender) => self.http1.keep(sender),
+            Connection::Http1(sender) => self.http1.keep(sender, Instant::now()),
             Connection::Http2(lease) => lease.finish(),
         }
     }
