@@ -12,7 +12,8 @@ pub(crate) struct Size {
     pub(crate) measure: Duration,
     /// The default of 60 s, except in a reduced run.
     pub(crate) stable_window: Duration,
-    /// The least time between a start and a measurement.
+    /// The least time between a start and a measurement. A first status may be refreshed 10 s later, which
+    /// is part of the start.
     pub(crate) warm_up: Duration,
 }
 
@@ -23,7 +24,7 @@ impl Size {
             scale,
             measure: measure.unwrap_or(time(20, 3)),
             stable_window: time(60, 6),
-            warm_up: time(10, 3),
+            warm_up: time(15, 3),
         }
     }
 

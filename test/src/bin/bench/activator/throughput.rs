@@ -1,5 +1,6 @@
 //! The activator's requests a second, latency and CPU under wrk, beside nginx's.
 
+use std::iter::zip;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -11,8 +12,10 @@ use super::tools::{HOST, Pace, Run, nginx, pin, wrk};
 use crate::figure::{Figure, Unit};
 use crate::stage::Trial;
 
-/// The proxies take turns, and each figure is the median of this many.
+/// At half load the proxies take this many turns, and each figure is their median.
 const ROUNDS: usize = 5;
+/// At full load the turns are shorter and more, so that both proxies meet the same state of a shared machine.
+const SHORT_TURN: Duration = seconds(1);
 
 pub(super) async fn beside_nginx(rig: &Rig, trial: &mut Trial<'_>) -> Result<()> {
     let name = HOST.trim_end_matches(".example");
@@ -22,14 +25,10 @@ pub(super) async fn beside_nginx(rig: &Rig, trial: &mut Trial<'_>) -> Result<()>
     let (other, other_address) = nginx(dir, Some(rig.backend)).await?;
     let proxies: [(&str, &Process, _); 2] =
         [("activator", &rig.activator, rig.activator.address()), ("nginx", &other, other_address)];
-    let mut flat: [Vec<(Run, f64)>; 2] = Default::default();
-    for round in 0..ROUNDS {
-        trial.progress.show("at full load", round, ROUNDS);
-        for ((_, process, address), runs) in proxies.iter().zip(&mut flat) {
-            pin(process, last_core()).await?;
-            runs.push(at_full_load(rig, process, *address, time).await?);
-        }
+    for (_, process, _) in proxies {
+        pin(process, last_core()).await?;
     }
+    let flat = in_turns(rig, trial, "at full load", proxies.map(|(_, process, at)| (process, at))).await?;
     let rates = flat.each_ref().map(|runs| median(runs.iter().map(|(run, _)| run.rate)));
     let mut paced: [Vec<Run>; 3] = Default::default();
     for round in 0..ROUNDS {
@@ -51,7 +50,7 @@ pub(super) async fn beside_nginx(rig: &Rig, trial: &mut Trial<'_>) -> Result<()>
     trial.figures.push(Figure::new("p99 at half load, no proxy", p99[2], Unit::Seconds).charted());
     trial.figures.push(Figure::new(
         "Requests a second, as a share of nginx's",
-        rates[0] / rates[1],
+        median(zip(&flat[0], &flat[1]).map(|(ours, theirs)| ours.0.rate / theirs.0.rate)),
         Unit::Share,
     ));
     Ok(())
@@ -60,30 +59,40 @@ pub(super) async fn beside_nginx(rig: &Rig, trial: &mut Trial<'_>) -> Result<()>
 /// Neither activator is kept to a core, so the `other` one's threads share both with wrk and the pod.
 pub(super) async fn two_threads(rig: &Rig, trial: &mut Trial<'_>, other: &Activator) -> Result<()> {
     pin(&rig.activator, format!("0-{}", last_core())).await?;
-    let mut costs = [Vec::new(), Vec::new()];
-    for round in 0..ROUNDS {
-        trial.progress.show("with two threads", round, ROUNDS);
-        for (activator, costs) in [&rig.activator, other].into_iter().zip(&mut costs) {
-            costs.push(at_full_load(rig, activator, activator.address(), turn(trial)).await?.1);
-        }
-    }
-    for (threads, costs) in ["one thread", "two threads"].into_iter().zip(costs) {
+    let proxies = [&rig.activator, other].map(|it| (&**it, it.address()));
+    let [one, two] = in_turns(rig, trial, "with two threads", proxies).await?;
+    for (threads, runs) in [("one thread", &one), ("two threads", &two)] {
         let name = format!("CPU for each request on any core, {threads}");
-        trial.figures.push(Figure::new(&name, median(costs), Unit::Seconds));
+        trial.figures.push(Figure::new(&name, median(runs.iter().map(|(_, cpu)| *cpu)), Unit::Seconds));
     }
+    let share = median(zip(one, two).map(|((_, one), (_, two))| two / one));
+    trial.figures.push(Figure::new("That of two threads, as a share of one's", share, Unit::Share));
     Ok(())
 }
 
-/// How long a proxy is loaded at a time. wrk drops any fraction of a second.
+/// How long a proxy is under half load at a time. wrk drops any fraction of a second.
 fn turn(trial: &Trial<'_>) -> Duration {
     (trial.size.measure + seconds(1)) / 4
 }
 
-/// Gives one turn's run, and the proxy's CPU seconds for each request.
-async fn at_full_load(rig: &Rig, proxy: &Process, address: SocketAddr, time: Duration) -> Result<(Run, f64)> {
-    let before = proxy.cpu_seconds()?;
-    let run = wrk(rig.cluster.plane().dir(), address, Pace::Flat, time).await?;
-    Ok((run, (proxy.cpu_seconds()? - before) / run.requests))
+/// Puts two proxies under full load in turn. Gives each one's runs, with its CPU seconds for each request.
+async fn in_turns(
+    rig: &Rig,
+    trial: &Trial<'_>,
+    phase: &'static str,
+    proxies: [(&Process, SocketAddr); 2],
+) -> Result<[Vec<(Run, f64)>; 2]> {
+    let rounds = ROUNDS * turn(trial).as_secs() as usize;
+    let mut all: [Vec<_>; 2] = Default::default();
+    for round in 0..rounds {
+        trial.progress.show(phase, round, rounds);
+        for ((proxy, address), runs) in zip(proxies, &mut all) {
+            let before = proxy.cpu_seconds()?;
+            let run = wrk(rig.cluster.plane().dir(), address, Pace::Flat, SHORT_TURN).await?;
+            runs.push((run, (proxy.cpu_seconds()? - before) / run.requests));
+        }
+    }
+    Ok(all)
 }
 
 fn last_core() -> usize {
