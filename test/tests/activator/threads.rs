@@ -1,13 +1,16 @@
 //! Clients whose connections are on different threads.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use anyhow::{Result, ensure};
-use bellows_test::{Sandbox, run};
-use futures::future::try_join_all;
-use h2::server::Builder;
+use bellows_test::{Activator, Sandbox, eventually_eq, run};
+use bytes::Bytes;
+use h2::{client::SendRequest, server::Builder};
 use http::{Request, Response};
-use tokio::{io::AsyncWriteExt, net::TcpStream, sync::Barrier, time::timeout};
+use tokio::{io::AsyncWriteExt, net::TcpStream, time::timeout};
 
 use crate::{
     TIMEOUT, alone, app,
@@ -48,51 +51,105 @@ fn clients_that_take_turns_share_the_connection_to_a_pod_that_serves_one_at_a_ti
         };
         let connections = tokio::select! { it = serve => it?, it = take_turns => it? };
         // One that has been idle for a second is replaced, which a loaded machine may bring about.
-        ensure!(connections <= TURNS / 4, "the pod got {connections} connections");
+        ensure!(connections <= 4, "the pod got {connections} connections");
         Ok(())
     })
+}
+
+/// An HTTP/2 pod, and a client on each of two threads.
+async fn http2_pod() -> Result<(Sandbox, Activator, ScriptedPod, [SendRequest<Bytes>; 2])> {
+    let sandbox = Sandbox::new().await?;
+    let activator = alone(&sandbox, &["--threads=2"]).await?;
+    let pod = ScriptedPod::opened(&sandbox, &activator, app("web").spec("protocolType", "h2c")).await?;
+    let clients = [connect_http2(&activator).await?, connect_http2(&activator).await?];
+    Ok((sandbox, activator, pod, clients))
+}
+
+/// Answers with the connection's `number`. The answer to `/stream` never ends.
+async fn say_number(stream: TcpStream, number: usize) -> Result<()> {
+    serve_http2(stream, &Builder::new(), |request, mut respond| async move {
+        let is_stream = request.uri().path() == "/stream";
+        let _body =
+            respond.send_response(Response::builder().header("number", number).body(())?, !is_stream)?;
+        if is_stream { std::future::pending().await } else { Ok(()) }
+    })
+    .await
+}
+
+async fn get(client: &SendRequest<Bytes>, path: &str) -> Result<Response<h2::RecvStream>> {
+    let request = Request::get(format!("http://web.example{path}")).body(())?;
+    let response = timeout(TIMEOUT, client.clone().send_request(request, true)?.0).await??;
+    ensure!(response.status() == 200, "{}", response.status());
+    Ok(response)
+}
+
+/// The number of the pod's connection that a request takes.
+async fn connection_for(client: &SendRequest<Bytes>) -> Result<usize> {
+    Ok(get(client, "/").await?.headers()["number"].to_str()?.parse()?)
 }
 
 #[test]
 fn an_http2_pod_gets_one_connection_while_it_is_quiet_and_one_from_each_thread_when_it_is_busy() -> Result<()>
 {
     run(async {
-        let sandbox = Sandbox::new().await?;
-        let activator = alone(&sandbox, &["--threads=2"]).await?;
-        let pod = ScriptedPod::opened(&sandbox, &activator, app("web").spec("protocolType", "h2c")).await?;
-        let together = Arc::new(Barrier::new(4));
-        pod.serve(move |stream, number| {
-            let together = together.clone();
-            let answer = move |request: Request<_>, mut respond: h2::server::SendResponse<_>| {
-                let together = together.clone();
-                async move {
-                    if request.uri().path() == "/together" {
-                        together.wait().await;
-                    }
-                    respond.send_response(
-                        Response::builder().header("connection-number", number).body(())?,
-                        true,
-                    )?;
-                    Ok(())
-                }
-            };
-            async move { serve_http2(stream, &Builder::new(), answer).await }
-        });
-        let mut clients = Vec::new();
-        for _ in 0..4 {
-            clients.push(connect_http2(&activator).await?);
-        }
-        let connection_for = async |client: usize, path| {
-            let request = Request::get(format!("http://web.example{path}")).body(())?;
-            let response = timeout(TIMEOUT, clients[client].clone().send_request(request, true)?.0).await??;
-            anyhow::Ok(response.headers()["connection-number"].to_str()?.parse::<usize>()?)
-        };
-        for client in 0..4 {
-            assert_eq!(connection_for(client, "/").await?, 0);
+        let (_sandbox, activator, pod, clients) = http2_pod().await?;
+        pod.serve(say_number);
+        for client in clients.iter().cycle().take(6) {
+            assert_eq!(connection_for(client).await?, 0);
             shows(&activator, "requests_in_flight", "web", 0).await?;
         }
-        let busy = try_join_all((0..4).map(|client| connection_for(client, "/together"))).await?;
-        assert_eq!(BTreeSet::from_iter(busy), [0, 1].into());
+        let _stream = get(&clients[0], "/stream").await?;
+        eventually_eq("a second connection", TIMEOUT, true, async || {
+            Ok(connection_for(&clients[1]).await? > 0)
+        })
+        .await?;
+        assert_eq!(connection_for(&clients[0]).await?, 0);
+        Ok(())
+    })
+}
+
+#[test]
+fn an_http2_pod_that_takes_only_one_connection_serves_all_threads_on_it() -> Result<()> {
+    run(async {
+        let (_sandbox, activator, pod, clients) = http2_pod().await?;
+        let (_stream, _pod) = tokio::try_join!(get(&clients[0], "/stream"), async {
+            Ok(tokio::spawn(say_number(pod.accept().await?, 0)))
+        })?;
+        for client in clients.iter().cycle().take(6) {
+            assert_eq!(connection_for(client).await?, 0);
+        }
+        assert_eq!(activator.metrics().await?.value("bellows_activator_retries_total", &[])?, 0.0);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_request_whose_http2_connection_breaks_is_not_sent_again_on_that_of_another_thread() -> Result<()> {
+    run(async {
+        let (_sandbox, _activator, pod, clients) = http2_pod().await?;
+        let has_failed = Arc::new(AtomicBool::new(false));
+        let failed = has_failed.clone();
+        // A connection from before the failure is reset by its next request, as after a node's restart.
+        pod.serve(move |stream, number| {
+            let (failed, is_new) = (failed.clone(), failed.load(Relaxed));
+            async move {
+                let mut connection = Builder::new().handshake::<_, Bytes>(stream).await?;
+                let mut bodies = Vec::new();
+                while let Some((request, mut respond)) = connection.accept().await.transpose()? {
+                    ensure!(is_new || !failed.load(Relaxed));
+                    let response = Response::builder().header("number", number).body(())?;
+                    bodies.push(respond.send_response(response, request.uri().path() != "/stream")?);
+                }
+                Ok(())
+            }
+        });
+        let _stream = get(&clients[0], "/stream").await?;
+        eventually_eq("a second connection", TIMEOUT, true, async || {
+            Ok(connection_for(&clients[1]).await? > 0)
+        })
+        .await?;
+        has_failed.store(true, Relaxed);
+        assert!(connection_for(&clients[1]).await? > 1);
         Ok(())
     })
 }

@@ -6,7 +6,7 @@ use http::Response;
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::{
     attempt::{Failure, Outgoing},
@@ -27,6 +27,8 @@ const IDLE_BYTES: usize = 20 << 10;
 /// Servers close idle connections after as little as 2 s, and a POST that crosses such a close is lost.
 /// So no connection is used again after this long.
 const IDLE_FOR: Duration = Duration::from_secs(1);
+/// A response can end on one worker a moment before its connection, on another, is ready for the next request.
+const READY_WITHIN: Duration = Duration::from_millis(20);
 
 pub(crate) struct Sender {
     requests: SendRequest<Reader>,
@@ -57,7 +59,13 @@ impl Pool {
         outgoing: &mut Outgoing,
     ) -> Result<(Response<Frames>, Sender), Failure> {
         loop {
-            let kept = if outgoing.was_resent { None } else { self.take(workers::current(), Instant::now()) };
+            let mut kept =
+                if outgoing.was_resent { None } else { self.take(workers::current(), Instant::now()) };
+            if let Some(sender) = kept.as_mut().filter(|it| !it.requests.is_ready())
+                && !matches!(Box::pin(timeout(READY_WITHIN, sender.requests.ready())).await, Ok(Ok(())))
+            {
+                kept = None;
+            }
             let is_new = kept.is_none();
             let sender = if is_new { Box::pin(self.connect(address)).await } else { kept };
             let mut sender = sender.ok_or(Failure::Unsent)?;
@@ -108,11 +116,14 @@ impl Pool {
             let (since, sender) = self.change(|by_worker| {
                 let own = worker.min(by_worker.len());
                 let (earlier, from_own) = by_worker.split_at_mut(own);
-                // One that is not ready is still sending a request whose response has ended, or has closed.
-                let take_ready = |kept: &mut Kept| {
-                    kept.iter().rposition(|(_, sender)| sender.requests.is_ready()).map(|at| kept.remove(at))
+                let mut latest = |is_fit: &dyn Fn(&Sender) -> bool| {
+                    from_own.iter_mut().chain(&mut *earlier).find_map(|kept| {
+                        kept.iter().rposition(|(_, sender)| is_fit(sender)).map(|at| kept.remove(at))
+                    })
                 };
-                from_own.iter_mut().chain(earlier).find_map(take_ready)
+                // An own one that is not ready is still sending a request whose response has ended, or has closed.
+                latest(&|it| it.requests.is_ready())
+                    .or_else(|| latest(&|it| it.worker != worker && !it.requests.is_closed()))
             })?;
             if now < since + IDLE_FOR {
                 return Some(sender);
@@ -170,5 +181,19 @@ mod tests {
         let now = then + IDLE_FOR;
         let _fresh = keep_one(&pool, 1, now).await;
         assert_eq!([0, 0].map(|worker| pool.take(worker, now).map(|it| it.worker)), [Some(1), None]);
+    }
+
+    #[tokio::test]
+    async fn a_connection_that_is_not_ready_yet_is_taken_last_and_only_by_another_worker() {
+        let (pool, now) = (Pool::new(&Budget::unlimited()), Instant::now());
+        let _ready = keep_one(&pool, 2, now).await;
+        let (near, _far) = duplex(64);
+        let (mut requests, _never_polled) = Builder::new().handshake(TokioIo::new(near)).await.unwrap();
+        let _response = requests.send_request(http::Request::default());
+        pool.keep(Sender { requests, worker: 1 }, now);
+        assert_eq!(
+            [0, 1, 0].map(|worker| pool.take(worker, now).map(|it| it.worker)),
+            [Some(2), None, Some(1)]
+        );
     }
 }

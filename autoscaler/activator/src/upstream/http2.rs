@@ -52,11 +52,13 @@ const MAX_HEADER_BYTES: u32 = 256 << 10;
 const SETTINGS_WITHIN: Duration = Duration::from_secs(10);
 /// A pod that refuses a request this often is treated as one that takes no connection.
 const MAX_REFUSALS: u32 = 3;
+/// How long after an attempt to give a worker its own connection the next may start, unless that one succeeds.
+const OWN_AGAIN_AFTER: Duration = Duration::from_secs(60);
 
 pub(super) struct Pool {
     budget: Arc<Budget>,
     /// Held while a connection is opened, so that a burst opens no more than it needs.
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
@@ -64,14 +66,18 @@ struct State {
     /// Each clone but these stands for a stream.
     connections: Vec<Arc<Connection>>,
     failed_at: Option<Instant>,
+    own_tried_at: Option<Instant>,
 }
 
 struct Connection {
     sender: SendRequest<Bytes>,
     /// The index of the worker that runs its task.
     worker: usize,
-    /// Whether it takes no more requests. It orders nothing.
+    /// Whether it takes no more requests, whether it has broken off, and whether it has had one since idle
+    /// connections were last closed. They order nothing.
     is_retired: AtomicBool,
+    is_broken: AtomicBool,
+    was_used: AtomicBool,
 }
 
 /// Why no connection was opened.
@@ -132,7 +138,7 @@ impl Drop for Lease {
 
 impl Pool {
     pub(super) fn new(budget: &Arc<Budget>) -> Self {
-        Self { budget: budget.clone(), state: Mutex::default() }
+        Self { budget: budget.clone(), state: Arc::default() }
     }
 
     /// A pod that `serves_http1` and cuts connections is healthy, and must not be paused for that.
@@ -175,7 +181,7 @@ impl Pool {
                 refusals += 1;
                 outgoing.rewind(error)?;
             } else if error.is_io() {
-                lease.retire();
+                lease.slot.0.is_broken.store(true, Relaxed);
                 outgoing.resend(error)?;
             } else {
                 return Err(Failure::Broken(error.into()));
@@ -186,43 +192,78 @@ impl Pool {
 
     /// A connection with a stream to spare, and whether it is new. A request beyond a pod's limit would
     /// be refused, or wait where nothing times it.
-    ///
-    /// Workers that used one connection at once would keep waking each other. So another worker's is taken only
-    /// while it has no stream, which lets a quiet pod do with one.
     async fn take_stream(&self, address: SocketAddr) -> Result<(Arc<Connection>, bool), Unopened> {
         let (asked_at, mut state) = (Instant::now(), self.state.lock().await);
-        state.connections.retain(|it| !it.is_retired.load(Relaxed));
+        // The others have probably ended too, and a request is sent again only once.
+        let is_doubted = state.connections.iter().any(|it| it.is_broken.load(Relaxed));
+        state.connections.retain(|it| !is_doubted && !it.is_retired.load(Relaxed));
         let has_stream = |it: &&Arc<Connection>| {
             let count = Arc::strong_count(it);
             count <= MAX_STREAMS && count <= it.sender.current_max_send_streams()
         };
-        let (worker, spare) = (workers::current(), || state.connections.iter().filter(has_stream));
-        let own = spare().find(|it| it.worker == worker);
-        if let Some(connection) = own.or_else(|| spare().find(|it| Arc::strong_count(it) == 1)) {
-            return Ok((connection.clone(), false));
+        let (worker, all) = (workers::current(), || state.connections.iter());
+        let own = all().filter(|it| it.worker == worker).find(has_stream);
+        if let Some(connection) = own.or_else(|| all().find(has_stream)).cloned() {
+            connection.was_used.store(true, Relaxed);
+            let has_other_streams = Arc::strong_count(&connection) > 2;
+            if has_other_streams && all().all(|it| it.worker != worker) {
+                self.open_own(address, &mut state);
+            }
+            return Ok((connection, false));
         }
         // Those who waited for an attempt share its failure, and do not each wait for their own.
         if state.failed_at.is_some_and(|time| time > asked_at) {
             return Err(Unopened::Unreachable);
         }
-        let connected = match Box::pin(self.connect(address)).await {
+        let connected = match Box::pin(Connection::open(address, &self.budget)).await {
             // A pod that has just closed its port has cut this one too, and refuses the next.
-            Err(Unopened::Cut) => Box::pin(self.connect(address)).await,
+            Err(Unopened::Cut) => Box::pin(Connection::open(address, &self.budget)).await,
             other => other,
         };
-        let sender = connected.inspect_err(|failure| {
+        let connection = connected.inspect_err(|failure| {
             if matches!(failure, Unopened::Unreachable) {
                 state.failed_at = Some(Instant::now());
             }
         })?;
-        let connection = Arc::new(Connection { sender, worker, is_retired: AtomicBool::new(false) });
         state.connections.push(connection.clone());
         Ok((connection, true))
     }
 
+    /// Workers that use one connection at once keep waking each other, so this one gets its own. No request
+    /// waits for that, since the pod may take no further connection.
+    fn open_own(&self, address: SocketAddr, state: &mut State) {
+        if !self.budget.is_plentiful() || state.own_tried_at.is_some_and(|at| at.elapsed() < OWN_AGAIN_AFTER)
+        {
+            return;
+        }
+        state.own_tried_at = Some(Instant::now());
+        let (budget, state) = (self.budget.clone(), self.state.clone());
+        tokio::spawn(async move {
+            if let Ok(connection) = Connection::open(address, &budget).await {
+                let mut state = state.lock().await;
+                state.connections.push(connection);
+                state.own_tried_at = None;
+            }
+        });
+    }
+
+    /// Closes all that have had no stream since the last call, but for the first. Where memory is scarce, it
+    /// closes all that have none now.
+    pub(super) fn close_idle(&self) {
+        if let Ok(mut state) = self.state.try_lock() {
+            let (is_scarce, mut is_first) = (self.budget.is_scarce(), true);
+            state.connections.retain(|it| {
+                let is_wanted = it.was_used.swap(false, Relaxed) | std::mem::take(&mut is_first);
+                Arc::strong_count(it) > 1 || (is_wanted && !is_scarce)
+            });
+        }
+    }
+}
+
+impl Connection {
     /// Opens a connection, and waits for the pod's settings.
-    async fn connect(&self, address: SocketAddr) -> Result<SendRequest<Bytes>, Unopened> {
-        let stream = dial(address, None, self.budget.charge(CONNECTION_BYTES)).await;
+    async fn open(address: SocketAddr, budget: &Arc<Budget>) -> Result<Arc<Self>, Unopened> {
+        let stream = dial(address, None, budget.charge(CONNECTION_BYTES)).await;
         let socket = Socket::new(stream.ok_or(Unopened::Unreachable)?);
         socket.leave_http1();
         // Settings begin with the high byte of their length, which is zero.
@@ -242,14 +283,7 @@ impl Pool {
         });
         timeout(SETTINGS_WITHIN, settings).await.unwrap_or(Err(Unopened::Unreachable))?;
         tokio::spawn(connection);
-        Ok(sender)
-    }
-
-    /// Closes all that have no stream, but for the first.
-    pub(super) fn close_idle(&self) {
-        if let Ok(mut state) = self.state.try_lock() {
-            let mut is_first = !self.budget.is_scarce();
-            state.connections.retain(|it| std::mem::take(&mut is_first) || Arc::strong_count(it) > 1);
-        }
+        let [is_retired, is_broken, was_used] = [false, false, true].map(AtomicBool::new);
+        Ok(Arc::new(Self { sender, worker: workers::current(), is_retired, is_broken, was_used }))
     }
 }
