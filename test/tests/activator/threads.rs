@@ -50,7 +50,7 @@ fn clients_that_take_turns_share_the_connection_to_a_pod_that_serves_one_at_a_ti
             anyhow::Ok(connections)
         };
         let connections = tokio::select! { it = serve => it?, it = take_turns => it? };
-        // One that has been idle for a second is replaced, which a loaded machine may bring about.
+        // A loaded machine may leave one idle for too long, or not have it ready in time.
         ensure!(connections <= 4, "the pod got {connections} connections");
         Ok(())
     })
@@ -112,9 +112,8 @@ fn an_http2_pod_gets_one_connection_while_it_is_quiet_and_one_from_each_thread_w
 fn an_http2_pod_that_takes_only_one_connection_serves_all_threads_on_it() -> Result<()> {
     run(async {
         let (_sandbox, activator, pod, clients) = http2_pod().await?;
-        let (_stream, _pod) = tokio::try_join!(get(&clients[0], "/stream"), async {
-            Ok(tokio::spawn(say_number(pod.accept().await?, 0)))
-        })?;
+        let serve = async |number| Ok(tokio::spawn(say_number(pod.accept().await?, number)));
+        let (_stream, _first) = tokio::try_join!(get(&clients[0], "/stream"), serve(0))?;
         for client in clients.iter().cycle().take(6) {
             assert_eq!(connection_for(client).await?, 0);
         }

@@ -59,13 +59,8 @@ impl Pool {
         outgoing: &mut Outgoing,
     ) -> Result<(Response<Frames>, Sender), Failure> {
         loop {
-            let mut kept =
-                if outgoing.was_resent { None } else { self.take(workers::current(), Instant::now()) };
-            if let Some(sender) = kept.as_mut().filter(|it| !it.requests.is_ready())
-                && !matches!(Box::pin(timeout(READY_WITHIN, sender.requests.ready())).await, Ok(Ok(())))
-            {
-                kept = None;
-            }
+            let kept =
+                if outgoing.was_resent { None } else { self.reuse(workers::current(), Instant::now()).await };
             let is_new = kept.is_none();
             let sender = if is_new { Box::pin(self.connect(address)).await } else { kept };
             let mut sender = sender.ok_or(Failure::Unsent)?;
@@ -109,6 +104,14 @@ impl Pool {
         result
     }
 
+    async fn reuse(&self, worker: usize, now: Instant) -> Option<Sender> {
+        let mut sender = self.take(worker, now)?;
+        if !sender.requests.is_ready() {
+            Box::pin(timeout(READY_WITHIN, sender.requests.ready())).await.ok()?.ok()?;
+        }
+        Some(sender)
+    }
+
     /// The worker's own connections come first, since another's costs two wake-ups. But that one comes before
     /// a new one, which a pod that serves one connection at a time would not answer.
     fn take(&self, worker: usize, now: Instant) -> Option<Sender> {
@@ -148,7 +151,7 @@ impl Pool {
 
 #[cfg(test)]
 mod tests {
-    use tokio::io::{DuplexStream, duplex};
+    use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream, duplex};
 
     use super::*;
 
@@ -195,5 +198,20 @@ mod tests {
             [0, 1, 0].map(|worker| pool.take(worker, now).map(|it| it.worker)),
             [Some(2), None, Some(1)]
         );
+    }
+
+    #[tokio::test]
+    async fn a_connection_of_another_worker_is_waited_for_if_it_is_about_to_be_ready() {
+        for (answer, is_reused) in [("HTTP/1.1 204 No Content\r\n\r\n", true), ("", false)] {
+            let (pool, now) = (Pool::new(&Budget::unlimited()), Instant::now());
+            let mut far = keep_one(&pool, 1, now).await;
+            let mut sender = pool.take(1, now).unwrap();
+            let _response = sender.requests.send_request(http::Request::default());
+            far.read_u8().await.unwrap();
+            far.write_all(answer.as_bytes()).await.unwrap();
+            assert!(!sender.requests.is_ready());
+            pool.keep(sender, now);
+            assert_eq!(pool.reuse(0, now).await.map(|it| it.requests.is_ready()), is_reused.then_some(true));
+        }
     }
 }

@@ -72,6 +72,6 @@ impl Upstream {
 
     pub(crate) fn close_idle(&self, now: Instant) {
         self.http1.close_idle(now);
-        self.http2.close_idle();
+        self.http2.close_idle(now);
     }
 }
