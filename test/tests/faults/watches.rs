@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use bellows_test::{Load, Sandbox, consistently_eq, eventually, eventually_eq, run, seconds};
+use bellows_test::{Load, Sandbox, consistently, consistently_eq, eventually, eventually_eq, run, seconds};
 
 use crate::history::History;
 use crate::proxy::{Fault, Proxy};
@@ -52,19 +52,26 @@ pub(crate) async fn expiry() -> Result<Duration> {
 
     proxy.set(Fault::Expired);
     let expired = Instant::now();
-    eventually("the deletions to be noticed", SOON, async || {
-        let page = bellows.metrics().await?.text;
-        ensure!(!page.contains(GONE), "the deleted revision has series");
-        ensure!(sandbox.exists(ROUTES, STEADY).await?, "the ServerlessService has not been made again");
-        Ok(())
-    })
-    .await?;
+    eventually_eq("the ServerlessService", SOON, true, async || sandbox.exists(ROUTES, STEADY).await).await?;
     let time = scene.recovery("expired watches", expired).await?;
     eventually_eq("the pods of the revision", SOON, 5, async || {
         Ok(sandbox.get("podautoscalers", RISING).await?["status"]["actualScale"].take())
     })
     .await?;
-    let scrapes = sandbox.pods(GONE).scrapes();
+    // If Bellows lists its children before the PodAutoscaler, it makes them again. The new Metric may
+    // appear after the first series have gone, and is scraped until the garbage collector removes it.
+    let scrapes = eventually("the deleted revision to be forgotten", SOON, async || {
+        let scrapes = sandbox.pods(GONE).scrapes();
+        consistently("its absence", seconds(3), async || {
+            ensure!(!sandbox.exists("metrics", GONE).await?, "it has a Metric");
+            ensure!(!bellows.metrics().await?.text.contains(GONE), "it has series");
+            Ok(())
+        })
+        .await?;
+        ensure!(sandbox.pods(GONE).scrapes() == scrapes, "it is still scraped");
+        Ok(scrapes)
+    })
+    .await?;
     scene.check(&bellows).await?;
     ensure!(sandbox.pods(GONE).scrapes() == scrapes, "the deleted revision is still scraped");
     Ok(time)

@@ -34,6 +34,12 @@ fn a_deleted_revision_takes_its_series_and_the_last_one_its_configurations() -> 
         // The garbage collector may take half a minute to remove a Metric.
         let delete = async |name| {
             sandbox.delete("podautoscalers", name).await?;
+            // Until Bellows has seen that, it would make the Metric again.
+            eventually("the end of its scaling", SOON, async || {
+                ensure!(bellows.metrics().await?.value("bellows_applied_replicas", &named(name)).is_err());
+                Ok(())
+            })
+            .await?;
             sandbox.kubectl(&["delete", "metric", name, "--ignore-not-found"]).await
         };
         delete("shop-00001").await?;
