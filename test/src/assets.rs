@@ -19,10 +19,7 @@ pub async fn directory() -> Result<PathBuf> {
     if let Some(directory) = path_from("KUBEBUILDER_ASSETS") {
         return Ok(directory);
     }
-    let cache = path_from("XDG_CACHE_HOME")
-        .or_else(|| Some(env::home_dir()?.join(".cache")))
-        .context("set KUBEBUILDER_ASSETS, XDG_CACHE_HOME or HOME")?
-        .join("bellows");
+    let cache = cache()?;
     let directory = cache.join(RELEASE);
     if !directory.exists() {
         fs::create_dir_all(&cache).with_context(|| format!("creating {}", cache.display()))?;
@@ -42,10 +39,20 @@ pub async fn program(name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// Whether [`directory`] would have to download the programs.
+pub(crate) fn are_missing() -> bool {
+    path_from("KUBEBUILDER_ASSETS").is_none() && cache().is_ok_and(|cache| !cache.join(RELEASE).exists())
+}
+
+fn cache() -> Result<PathBuf> {
+    let home = path_from("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    Ok(home.context("set KUBEBUILDER_ASSETS, XDG_CACHE_HOME or HOME")?.join("bellows"))
+}
+
 async fn download(directory: &Path) -> Result<()> {
     // Unlike `eprintln!`, this is not captured by the test runner.
     writeln!(io::stderr(), "Downloading the test control plane, once. Its downloader is built first.")?;
-    let fetch = cargo::build("bellows-fetch", &["--bin", "bellows-fetch"]).await?;
+    let fetch = cargo::build("bellows-fetch", &["--bin", "bellows-fetch", cargo::ONCE]).await?;
     let process = Process::spawn("bellows-fetch", Process::command(fetch).arg(directory), None)?;
     ensure!(
         process.wait(Duration::MAX).await?.success(),

@@ -11,7 +11,7 @@ use rustix::process::Signal;
 use tokio::sync::OnceCell;
 
 use crate::address::unique_address;
-use crate::assets::path_from;
+use crate::assets::{self, path_from};
 use crate::control_plane::{ControlPlane, Rule, User, Writes, output};
 use crate::knative::{self, Services};
 use crate::metrics::Metrics;
@@ -44,7 +44,11 @@ impl Profile {
         let args: &[&str] = match self {
             // Naming a test turns on the dev-dependencies' features, so the build of `cargo test` is reused.
             Self::Debug if is_in_test => &["--profile", "test", "--bin", "bellows", "--test", "commands"],
-            Self::Debug => &["--bin", "bellows"],
+            // The downloader is needed next, and takes the cores that this build would leave idle.
+            Self::Debug if assets::are_missing() => {
+                &["--bin", "bellows", "--bin", "bellows-fetch", cargo::ONCE]
+            }
+            Self::Debug => &["--bin", "bellows", cargo::ONCE],
             Self::Release => &["--release", "-p", "bellows-autoscaler"],
         };
         let built = BUILDS[self as usize].get_or_init(|| cargo::build("bellows", args)).await;

@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use crate::process::Process;
 
+/// For a program that most people build once. Saving what an incremental build needs takes a quarter of the time.
+pub(crate) const ONCE: &str = "--config=profile.dev.incremental=false";
+
 /// Runs `cargo build` with `args` and gives the path of the program `name`. Cargo writes to the real
 /// stderr, so its progress shows even while a test's output is captured.
 pub(crate) async fn build(name: &str, args: &[&str]) -> Result<PathBuf> {

@@ -47,6 +47,7 @@ mod runtime;
 pub mod shipped;
 mod traffic;
 mod wait;
+mod watch;
 mod web;
 pub mod wire;
 
@@ -70,4 +71,5 @@ pub use crate::process::Process;
 pub use crate::runtime::run;
 pub use crate::traffic::Traffic;
 pub use crate::wait::{as_soon_as, consistently, consistently_eq, eventually, eventually_eq, seconds};
+pub use crate::watch::{Event, watch};
 pub use crate::web::http_client;

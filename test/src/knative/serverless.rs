@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use futures::{FutureExt, StreamExt, future};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
-use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
@@ -14,6 +13,7 @@ use tokio::sync::broadcast::error::RecvError;
 use crate::namespace::{Namespace, condition, is_not_found, timestamp};
 use crate::node::{Key, Node};
 use crate::runtime::{Task, lock};
+use crate::watch::{Event, watch};
 
 const GROUP: &str = "networking.internal.knative.dev";
 const PARALLEL_WRITES: usize = 32;
@@ -92,17 +92,16 @@ struct Controller {
 
 impl Controller {
     async fn run(mut self, api: Api<DynamicObject>) {
-        let mut events = watcher::watcher(api, watcher::Config::default()).boxed();
+        let mut events = watch(api);
         let mut changes = self.node.changes();
         loop {
             // Takes all the input that is waiting before it writes, so that writes go out in batches.
             tokio::select! {
                 biased;
                 Some(event) = events.next() => match event {
-                    Ok(Event::Apply(object) | Event::InitApply(object)) => self.observe(object),
-                    Ok(Event::Delete(object)) => drop(self.known.remove(&key(&object))),
-                    Ok(Event::Init | Event::InitDone) => {}
-                    Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
+                    Event::Listed(objects) => objects.into_iter().for_each(|object| self.observe(object)),
+                    Event::Applied(object) => self.observe(object),
+                    Event::Deleted(object) => drop(self.known.remove(&key(&object))),
                 },
                 change = changes.recv() => match change {
                     Ok(key) => drop(self.stale.insert(key)),

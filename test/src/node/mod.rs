@@ -18,8 +18,9 @@ use std::time::Duration;
 use anyhow::Result;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Pod;
-use kube::runtime::watcher::{self, Event};
+use kube::api::{ApiResource, DynamicObject};
 use kube::{Api, Client, ResourceExt};
+use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{Semaphore, broadcast};
 
@@ -30,9 +31,10 @@ pub(crate) use self::pods::Key;
 pub use self::pods::{Pods, ReadyPod};
 use self::server::{Container, Program};
 use crate::address::unique_address;
-use crate::namespace::{Namespace, is_not_found, timestamp};
+use crate::namespace::{Namespace, condition, is_not_found, timestamp};
 use crate::pod_spec::{RELAY_TO, SAMPLE_APP, START_DELAY, STOP_DELAY, WORKLOAD_LABEL};
 use crate::runtime::{Task, lock};
+use crate::watch::{Event, watch};
 
 const PARALLEL_WRITES: usize = 32;
 
@@ -95,31 +97,28 @@ struct Running {
 
 impl Kubelet {
     async fn watch(mut self) {
-        let mut events =
-            watcher::watcher(Api::<Pod>::all(self.client.clone()), watcher::Config::default()).boxed();
-        let mut listed = HashSet::new();
+        let api = Api::all_with(self.client.clone(), &ApiResource::erase::<Pod>(&()));
+        let mut events = watch(api);
         while let Some(event) = events.next().await {
             match event {
-                Ok(Event::Init) => listed.clear(),
-                Ok(Event::InitApply(pod)) => {
-                    listed.extend(pod.uid());
-                    self.observe(&pod);
+                Event::Listed(pods) => {
+                    let listed: HashSet<_> = pods.iter().filter_map(ResourceExt::uid).collect();
+                    self.running.retain(|uid, _| listed.contains(uid));
+                    pods.iter().for_each(|pod| self.observe(pod));
                 }
-                Ok(Event::InitDone) => self.running.retain(|uid, _| listed.contains(uid)),
-                Ok(Event::Apply(pod)) => self.observe(&pod),
-                Ok(Event::Delete(pod)) => drop(self.running.remove(&pod.uid().unwrap_or_default())),
-                Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
+                Event::Applied(pod) => self.observe(&pod),
+                Event::Deleted(pod) => drop(self.running.remove(&pod.uid().unwrap_or_default())),
             }
         }
     }
 
-    fn observe(&mut self, pod: &Pod) {
+    fn observe(&mut self, pod: &DynamicObject) {
         let uid = pod.uid().unwrap_or_default();
         if pod.metadata.deletion_timestamp.is_some() {
             self.running.remove(&uid);
         } else if let Some(running) = self.running.get(&uid) {
             // Taken from the watch, so that load shifts when an autoscaler sees the pod turn ready.
-            running.container.set_ready(is_ready(pod));
+            running.container.set_ready(condition(&pod.data, "Ready")["status"] == "True");
         } else {
             match self.launch(pod) {
                 Ok(running) => drop(self.running.insert(uid, running)),
@@ -128,12 +127,13 @@ impl Kubelet {
         }
     }
 
-    fn launch(&self, pod: &Pod) -> Result<Running> {
+    fn launch(&self, pod: &DynamicObject) -> Result<Running> {
         let (namespace, name) = (pod.namespace().unwrap_or_default(), pod.name_any());
         let workload = pod.labels().get(WORKLOAD_LABEL).unwrap_or(&name).clone();
-        let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
-        let ports = containers.flat_map(|container| container.ports.iter().flatten());
-        let ports = ports.map(|port| u16::try_from(port.container_port)).collect::<Result<Vec<_>, _>>()?;
+        let containers = pod.data["spec"]["containers"].as_array().into_iter().flatten();
+        let ports = containers.filter_map(|container| container["ports"].as_array()).flatten();
+        let ports =
+            ports.map(|port| u16::deserialize(&port["containerPort"])).collect::<Result<Vec<_>, _>>()?;
         let delay = match pod.annotations().get(START_DELAY).map(String::as_str) {
             None => Some(Duration::ZERO),
             Some("never") => None,
@@ -175,9 +175,4 @@ async fn mark_ready(api: &Namespace, name: &str, ip: Ipv4Addr) {
     while api.patch("pods/status", name, patch.clone()).await.is_err_and(|error| !is_not_found(&error)) {
         tokio::time::sleep(Duration::from_millis(500)).await;
     }
-}
-
-fn is_ready(pod: &Pod) -> bool {
-    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }

@@ -1,32 +1,35 @@
 //! Every count that a namespace's Deployments go through, so that no brief dip is missed.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
-use bellows_test::Sandbox;
+use bellows_test::{Event, Sandbox};
 use futures::StreamExt;
 use k8s_openapi::api::apps::v1::Deployment;
-use kube::runtime::{WatchStreamExt, watcher};
+use kube::api::{ApiResource, DynamicObject};
 use kube::{Api, ResourceExt};
 use tokio::sync::watch;
 
-type Counts = HashMap<String, Vec<i32>>;
+type Counts = HashMap<String, Vec<i64>>;
 
 pub(crate) struct History(watch::Receiver<Counts>);
 
 impl History {
     /// Records from now until it is dropped.
     pub(crate) async fn start(sandbox: &Sandbox) -> anyhow::Result<Self> {
-        let api = Api::<Deployment>::namespaced(sandbox.plane().client(), sandbox.name());
+        let api = Api::namespaced_with(
+            sandbox.plane().client(),
+            sandbox.name(),
+            &ApiResource::erase::<Deployment>(&()),
+        );
         let (sender, mut receiver) = watch::channel(Counts::new());
         tokio::spawn(async move {
-            let events = watcher(api, watcher::Config::default()).applied_objects();
-            let mut events = std::pin::pin!(events.take_until(sender.closed()));
+            let mut events = std::pin::pin!(bellows_test::watch(api).take_until(sender.closed()));
             while let Some(event) = events.next().await {
-                match event {
-                    Ok(deployment) => sender.send_modify(|counts| record(counts, &deployment)),
-                    Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
-                }
+                sender.send_modify(|counts| match event {
+                    Event::Listed(all) => all.iter().for_each(|deployment| record(counts, deployment)),
+                    Event::Applied(deployment) => record(counts, &deployment),
+                    Event::Deleted(_) => {}
+                });
             }
         });
         tokio::time::timeout(crate::scene::SOON, receiver.changed()).await??;
@@ -34,13 +37,13 @@ impl History {
     }
 
     /// The counts of a revision's Deployment, oldest first.
-    pub(crate) fn of(&self, revision: &str) -> Vec<i32> {
+    pub(crate) fn of(&self, revision: &str) -> Vec<i64> {
         self.0.borrow().get(&format!("{revision}-deployment")).cloned().unwrap_or_default()
     }
 }
 
-fn record(counts: &mut Counts, deployment: &Deployment) {
+fn record(counts: &mut Counts, deployment: &DynamicObject) {
     let counts = counts.entry(deployment.name_any()).or_default();
-    counts.extend(deployment.spec.as_ref().and_then(|spec| spec.replicas));
+    counts.extend(deployment.data["spec"]["replicas"].as_i64());
     counts.dedup();
 }

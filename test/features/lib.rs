@@ -1,0 +1,1 @@
+//! Has no code. Its manifest says what it is for.
