@@ -14,7 +14,7 @@ use tokio::sync::{Notify, OwnedSemaphorePermit};
 use crate::{budget::Budget, front::Entrance, socket::Socket, stream::Stream, workers::Worker};
 
 /// Counts a connection towards the limit and towards its worker's share, until it is dropped.
-pub(crate) struct Place {
+pub(crate) struct Admission {
     pub(crate) _permit: OwnedSemaphorePermit,
     pub(crate) _worker: Option<Worker>,
 }
@@ -33,7 +33,7 @@ pub(crate) struct Client {
     ended: AtomicU64,
     is_dismissed: AtomicBool,
     should_close: Notify,
-    _place: Place,
+    _admission: Admission,
 }
 
 impl Client {
@@ -42,7 +42,7 @@ impl Client {
         entrance: Option<Entrance>,
         stream: Stream,
         speaks_http2: bool,
-        place: Place,
+        admission: Admission,
     ) -> Arc<Self> {
         let (budget, (begun, ended)) = (stream.charge.budget.clone(), Default::default());
         Arc::new(Self {
@@ -55,7 +55,7 @@ impl Client {
             ended,
             is_dismissed: AtomicBool::new(false),
             should_close: Notify::new(),
-            _place: place,
+            _admission: admission,
         })
     }
 

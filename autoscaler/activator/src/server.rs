@@ -6,7 +6,7 @@ use tokio::{net::TcpListener, time::sleep};
 
 use crate::{
     activator::Activator,
-    client::Place,
+    client::Admission,
     connection::{self, CONNECTION_BYTES},
     workers::Workers,
 };
@@ -44,8 +44,8 @@ impl Activator {
             }
             let (ip, charge) = (address.ip().to_canonical(), self.0.budget.charge(CONNECTION_BYTES));
             let serve = |stream, worker| {
-                let place = Place { _permit: permit, _worker: worker };
-                connection::serve(self.0.clone(), stream, (ip, port), place, charge)
+                let admission = Admission { _permit: permit, _worker: worker };
+                connection::serve(self.0.clone(), stream, (ip, port), admission, charge)
             };
             match self.0.workers.get().map(Workers::least_busy) {
                 // A connection that the kernel has no room to watch is closed, as one that is being accepted is.

@@ -18,6 +18,11 @@ pub(crate) fn current() -> usize {
     INDEX.get()
 }
 
+#[cfg(test)]
+pub(crate) fn pretend_to_be(index: usize) {
+    INDEX.set(index);
+}
+
 /// Threads that run until the process ends.
 pub struct Workers {
     first: Worker,

@@ -57,7 +57,7 @@ fn clients_that_take_turns_share_the_connection_to_a_pod_that_serves_one_at_a_ti
 }
 
 /// An HTTP/2 pod, and a client on each of two threads.
-async fn http2_pod() -> Result<(Sandbox, Activator, ScriptedPod, [SendRequest<Bytes>; 2])> {
+async fn two_threads() -> Result<(Sandbox, Activator, ScriptedPod, [SendRequest<Bytes>; 2])> {
     let sandbox = Sandbox::new().await?;
     let activator = alone(&sandbox, &["--threads=2"]).await?;
     let pod = ScriptedPod::opened(&sandbox, &activator, app("web").spec("protocolType", "h2c")).await?;
@@ -88,21 +88,27 @@ async fn connection_for(client: &SendRequest<Bytes>) -> Result<usize> {
     Ok(get(client, "/").await?.headers()["number"].to_str()?.parse()?)
 }
 
+/// Keeps the first connection busy with the stream that it gives, until the second client has another.
+async fn open_second_connection(
+    [first, second]: &[SendRequest<Bytes>; 2],
+) -> Result<Response<h2::RecvStream>> {
+    let stream = get(first, "/stream").await?;
+    eventually_eq("a second connection", TIMEOUT, true, async || Ok(connection_for(second).await? > 0))
+        .await?;
+    Ok(stream)
+}
+
 #[test]
 fn an_http2_pod_gets_one_connection_while_it_is_quiet_and_one_from_each_thread_when_it_is_busy() -> Result<()>
 {
     run(async {
-        let (_sandbox, activator, pod, clients) = http2_pod().await?;
+        let (_sandbox, activator, pod, clients) = two_threads().await?;
         pod.serve(say_number);
         for client in clients.iter().cycle().take(6) {
             assert_eq!(connection_for(client).await?, 0);
             shows(&activator, "requests_in_flight", "web", 0).await?;
         }
-        let _stream = get(&clients[0], "/stream").await?;
-        eventually_eq("a second connection", TIMEOUT, true, async || {
-            Ok(connection_for(&clients[1]).await? > 0)
-        })
-        .await?;
+        let _stream = open_second_connection(&clients).await?;
         assert_eq!(connection_for(&clients[0]).await?, 0);
         Ok(())
     })
@@ -111,9 +117,9 @@ fn an_http2_pod_gets_one_connection_while_it_is_quiet_and_one_from_each_thread_w
 #[test]
 fn an_http2_pod_that_takes_only_one_connection_serves_all_threads_on_it() -> Result<()> {
     run(async {
-        let (_sandbox, activator, pod, clients) = http2_pod().await?;
-        let serve = async |number| Ok(tokio::spawn(say_number(pod.accept().await?, number)));
-        let (_stream, _first) = tokio::try_join!(get(&clients[0], "/stream"), serve(0))?;
+        let (_sandbox, activator, pod, clients) = two_threads().await?;
+        let serve = async { Ok(tokio::spawn(say_number(pod.accept().await?, 0))) };
+        let (_stream, _first) = tokio::try_join!(get(&clients[0], "/stream"), serve)?;
         for client in clients.iter().cycle().take(6) {
             assert_eq!(connection_for(client).await?, 0);
         }
@@ -125,7 +131,7 @@ fn an_http2_pod_that_takes_only_one_connection_serves_all_threads_on_it() -> Res
 #[test]
 fn a_request_whose_http2_connection_breaks_is_not_sent_again_on_that_of_another_thread() -> Result<()> {
     run(async {
-        let (_sandbox, _activator, pod, clients) = http2_pod().await?;
+        let (_sandbox, _activator, pod, clients) = two_threads().await?;
         let has_failed = Arc::new(AtomicBool::new(false));
         let failed = has_failed.clone();
         // A connection from before the failure is reset by its next request, as after a node's restart.
@@ -142,11 +148,7 @@ fn a_request_whose_http2_connection_breaks_is_not_sent_again_on_that_of_another_
                 Ok(())
             }
         });
-        let _stream = get(&clients[0], "/stream").await?;
-        eventually_eq("a second connection", TIMEOUT, true, async || {
-            Ok(connection_for(&clients[1]).await? > 0)
-        })
-        .await?;
+        let _stream = open_second_connection(&clients).await?;
         has_failed.store(true, Relaxed);
         assert!(connection_for(&clients[1]).await? > 1);
         Ok(())

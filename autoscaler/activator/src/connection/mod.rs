@@ -13,7 +13,7 @@ use tokio::{net::TcpStream, time::timeout};
 pub(crate) use self::http1::CONNECTION_BYTES;
 use crate::{
     budget::Charge,
-    client::{Client, Place},
+    client::{Admission, Client},
     front::{Entrance, PortKind},
     shared::Shared,
     stream::Stream,
@@ -25,7 +25,7 @@ pub(crate) async fn serve(
     shared: Arc<Shared>,
     tcp: TcpStream,
     (ip, port): (IpAddr, Option<u16>),
-    place: Place,
+    admission: Admission,
     charge: Charge,
 ) {
     let mut entrance = None;
@@ -41,7 +41,7 @@ pub(crate) async fn serve(
     let Ok(Ok(length @ 1..)) = timeout(shared.limits.header_time, tcp.peek(&mut start)).await else { return };
     let Ok(ip_text) = HeaderValue::try_from(ip.to_string()) else { return };
     let speaks_http2 = start[..length] == *b"PRI ";
-    let client = Client::new((ip, ip_text), entrance, Stream::new(tcp, charge), speaks_http2, place);
+    let client = Client::new((ip, ip_text), entrance, Stream::new(tcp, charge), speaks_http2, admission);
     if speaks_http2 {
         Box::pin(http2::serve(shared, client)).await;
     } else {

@@ -117,16 +117,10 @@ impl Pool {
     fn take(&self, worker: usize, now: Instant) -> Option<Sender> {
         loop {
             let (since, sender) = self.change(|by_worker| {
-                let own = worker.min(by_worker.len());
-                let (earlier, from_own) = by_worker.split_at_mut(own);
-                let mut latest = |is_fit: &dyn Fn(&Sender) -> bool| {
-                    from_own.iter_mut().chain(&mut *earlier).find_map(|kept| {
-                        kept.iter().rposition(|(_, sender)| is_fit(sender)).map(|at| kept.remove(at))
-                    })
-                };
                 // An own one that is not ready is still sending a request whose response has ended, or has closed.
-                latest(&|it| it.requests.is_ready())
-                    .or_else(|| latest(&|it| it.worker != worker && !it.requests.is_closed()))
+                let is_finishing = |it: &Sender| it.worker != worker && !it.requests.is_closed();
+                take_latest(by_worker, worker, |it| it.requests.is_ready())
+                    .or_else(|| take_latest(by_worker, worker, is_finishing))
             })?;
             if now < since + IDLE_FOR {
                 return Some(sender);
@@ -147,6 +141,19 @@ impl Pool {
         let close = |kept: &mut Kept| kept.retain(|(since, _)| now < *since + IDLE_FOR);
         self.change(|by_worker| by_worker.iter_mut().for_each(close));
     }
+}
+
+/// The most recently used connection that `is_fit`, from `worker` if it has one, and else from the next that does.
+fn take_latest(
+    by_worker: &mut [Kept],
+    worker: usize,
+    is_fit: impl Fn(&Sender) -> bool,
+) -> Option<(Instant, Sender)> {
+    let (earlier, from_own) = by_worker.split_at_mut(worker.min(by_worker.len()));
+    from_own.iter_mut().chain(earlier).find_map(|kept| {
+        let at = kept.iter().rposition(|(_, sender)| is_fit(sender))?;
+        Some(kept.remove(at))
+    })
 }
 
 #[cfg(test)]

@@ -41,7 +41,7 @@ const MAX_HEADER_BYTES: u32 = 256 << 10;
 const SETTINGS_WITHIN: Duration = Duration::from_secs(10);
 
 /// A connection as its pool has it.
-pub(super) struct Kept {
+pub(super) struct Pooled {
     /// Each clone but this stands for a stream.
     pub(super) connection: Arc<Connection>,
     /// The index of the worker that runs its task.
@@ -117,7 +117,7 @@ impl Drop for Lease {
     }
 }
 
-impl Kept {
+impl Pooled {
     pub(super) fn is_retired(&self) -> bool {
         self.connection.retired_at.get().is_some()
     }

@@ -6,7 +6,7 @@ use h2::Reason;
 use http::Response;
 use tokio::{sync::Mutex, task::AbortHandle, time::Instant};
 
-use super::connection::{Connection, Kept, Lease, Unopened};
+use super::connection::{Connection, Lease, Pooled, Unopened};
 use crate::{
     budget::Budget,
     frames::{Error, Frames},
@@ -29,9 +29,9 @@ pub(crate) struct Pool {
 
 #[derive(Default)]
 struct State {
-    connections: Vec<Kept>,
+    connections: Vec<Pooled>,
     failed_at: Option<Instant>,
-    /// Each worker's latest attempt to open a connection of its own.
+    /// Each worker's attempt to open a connection of its own, until it may make another.
     attempts: BTreeMap<usize, (Instant, AbortHandle)>,
 }
 
@@ -103,7 +103,7 @@ impl Pool {
         let (asked_at, mut state) = (Instant::now(), self.state.lock().await);
         state.connections.retain(|it| !it.is_retired());
         let (worker, all) = (workers::current(), &mut state.connections);
-        let is_fit = |it: &Kept| broke_at.is_none_or(|at| at < it.opened_at) && it.has_stream_to_spare();
+        let is_fit = |it: &Pooled| broke_at.is_none_or(|at| at < it.opened_at) && it.has_stream_to_spare();
         let own = all.iter().position(|it| it.worker == worker && is_fit(it));
         if let Some(at) = own.or_else(|| all.iter().position(is_fit)) {
             all[at].used_at = asked_at;
@@ -119,37 +119,35 @@ impl Pool {
         }
         // A pod that takes one connection at a time would take these before the one that is needed.
         state.attempts.values().for_each(|(_, task)| task.abort());
-        let connected = match Box::pin(Kept::open(address, &self.budget)).await {
+        let connected = match Box::pin(Pooled::open(address, &self.budget)).await {
             // A pod that has just closed its port has cut this one too, and refuses the next.
-            Err(Unopened::Cut) => Box::pin(Kept::open(address, &self.budget)).await,
+            Err(Unopened::Cut) => Box::pin(Pooled::open(address, &self.budget)).await,
             other => other,
         };
-        let kept = connected.inspect_err(|failure| {
+        let pooled = connected.inspect_err(|failure| {
             if matches!(failure, Unopened::Unreachable) {
                 state.failed_at = Some(Instant::now());
             }
         })?;
-        let connection = kept.connection.clone();
-        state.connections.push(kept);
+        let connection = pooled.connection.clone();
+        state.connections.push(pooled);
         Ok((connection, true))
     }
 
     /// Workers that use one connection at once keep waking each other, so this one gets its own. No request
     /// waits for that, since the pod may take no further connection.
     fn open_own(&self, address: SocketAddr, state: &mut State) {
-        let (worker, now) = (workers::current(), Instant::now());
-        if !self.budget.is_plentiful()
-            || state.attempts.get(&worker).is_some_and(|(at, _)| now < *at + OWN_EVERY)
-        {
+        let worker = workers::current();
+        if !self.budget.is_plentiful() || state.attempts.contains_key(&worker) {
             return;
         }
         let (budget, shared) = (self.budget.clone(), self.state.clone());
         let task = tokio::spawn(async move {
-            if let Ok(kept) = Kept::open(address, &budget).await {
-                shared.lock().await.connections.push(kept);
+            if let Ok(pooled) = Pooled::open(address, &budget).await {
+                shared.lock().await.connections.push(pooled);
             }
         });
-        state.attempts.insert(worker, (now, task.abort_handle()));
+        state.attempts.insert(worker, (Instant::now(), task.abort_handle()));
     }
 
     /// Where memory is scarce, it closes every connection that has no stream.
@@ -162,5 +160,119 @@ impl Pool {
             });
             state.attempts.retain(|_, (at, _)| now < *at + OWN_EVERY);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::{TcpListener, TcpStream},
+        time::{sleep, timeout},
+    };
+
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+    const PATIENCE: Duration = Duration::from_secs(8);
+    /// A frame that allows two streams.
+    const SETTINGS: [u8; 15] = [0, 0, 6, 4, 0, 0, 0, 0, 0, 0, 3, 0, 0, 0, 2];
+
+    /// A pool whose one connection is the first worker's, and has a stream.
+    struct Busy {
+        pool: Pool,
+        pod: TcpListener,
+        stream: Arc<Connection>,
+        _first: TcpStream,
+    }
+
+    async fn accept(pod: &TcpListener) -> TcpStream {
+        timeout(PATIENCE, pod.accept()).await.unwrap().unwrap().0
+    }
+
+    async fn greet(pod: &TcpListener) -> TcpStream {
+        let mut stream = accept(pod).await;
+        stream.write_all(&SETTINGS).await.unwrap();
+        stream
+    }
+
+    async fn take(pool: &Pool, pod: &TcpListener, worker: usize) -> Arc<Connection> {
+        workers::pretend_to_be(worker);
+        pool.take_stream(pod.local_addr().unwrap(), None).await.ok().unwrap().0
+    }
+
+    async fn busy() -> Busy {
+        let (pool, pod) = (Pool::new(&Budget::unlimited()), TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let (stream, _first) = tokio::join!(take(&pool, &pod, 0), greet(&pod));
+        Busy { pool, pod, stream, _first }
+    }
+
+    /// The worker of each connection.
+    async fn owners(pool: &Pool) -> Vec<usize> {
+        pool.state.lock().await.connections.iter().map(|it| it.worker).collect()
+    }
+
+    /// When the second worker last began an attempt.
+    async fn attempt(pool: &Pool) -> Option<Instant> {
+        pool.state.lock().await.attempts.get(&1).map(|(at, _)| *at)
+    }
+
+    #[tokio::test]
+    async fn an_extra_connection_is_closed_after_fifteen_idle_seconds_and_the_first_is_kept() {
+        let Busy { pool, pod, stream, _first } = busy().await;
+        let before = Instant::now();
+        take(&pool, &pod, 1).await;
+        let _second = greet(&pod).await;
+        let opened = async {
+            while owners(&pool).await != [0, 1] {
+                sleep(Duration::from_millis(5)).await;
+            }
+        };
+        timeout(PATIENCE, opened).await.unwrap();
+        drop(stream);
+
+        pool.close_idle(before + 14 * SECOND);
+        assert_eq!(owners(&pool).await, [0, 1]);
+        pool.close_idle(Instant::now() + 15 * SECOND);
+        assert_eq!(owners(&pool).await, [0]);
+    }
+
+    #[tokio::test]
+    async fn a_worker_tries_for_its_own_connection_once_in_fifteen_seconds() {
+        let Busy { pool, pod, stream: _stream, _first } = busy().await;
+        take(&pool, &pod, 1).await;
+        let first = attempt(&pool).await.unwrap();
+        drop(accept(&pod).await);
+
+        for (later, is_new) in [(14, false), (15, true)] {
+            pool.close_idle(first + later * SECOND);
+            take(&pool, &pod, 1).await;
+            assert_eq!(attempt(&pool).await.unwrap() > first, is_new, "after {later} s");
+        }
+    }
+
+    #[tokio::test]
+    async fn no_extra_connection_is_opened_once_a_quarter_of_the_memory_is_used() {
+        let Busy { pool, pod, stream: _stream, _first } = busy().await;
+        for (times, tries) in [(4, false), (5, true)] {
+            pool.budget.set_limit(pool.budget.used() * times);
+            take(&pool, &pod, 1).await;
+            assert_eq!(attempt(&pool).await.is_some(), tries, "with 1/{times} used");
+        }
+    }
+
+    #[tokio::test]
+    async fn an_unanswered_attempt_gives_way_to_a_connection_that_a_request_needs() {
+        let Busy { pool, pod, stream, _first } = busy().await;
+        let _last_stream = take(&pool, &pod, 1).await;
+        let mut unanswered = accept(&pod).await;
+
+        let one_at_a_time = async {
+            // Sooner than the attempt would give up by itself.
+            timeout(PATIENCE, unanswered.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+            greet(&pod).await
+        };
+        let (needed, _second) = tokio::join!(take(&pool, &pod, 1), one_at_a_time);
+        assert!(!Arc::ptr_eq(&needed, &stream));
     }
 }
