@@ -72,7 +72,7 @@ pub(super) async fn two_threads(rig: &Rig, trial: &mut Trial<'_>, other: &Activa
 
 /// How long a proxy is under half load at a time. wrk drops any fraction of a second.
 fn turn(trial: &Trial<'_>) -> Duration {
-    (trial.size.measure + seconds(1)) / 4
+    ((trial.size.measure + seconds(1)) / 4).max(seconds(1))
 }
 
 /// Puts two proxies under full load in turn. Gives each one's runs, with its CPU seconds for each request.
