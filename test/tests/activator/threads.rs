@@ -129,7 +129,7 @@ fn an_http2_pod_that_takes_only_one_connection_serves_all_threads_on_it() -> Res
 }
 
 #[test]
-fn a_request_whose_http2_connection_breaks_is_not_sent_again_on_that_of_another_thread() -> Result<()> {
+fn once_an_http2_connection_has_broken_no_request_takes_an_older_one() -> Result<()> {
     run(async {
         let (_sandbox, _activator, pod, clients) = two_threads().await?;
         let has_failed = Arc::new(AtomicBool::new(false));
@@ -151,6 +151,10 @@ fn a_request_whose_http2_connection_breaks_is_not_sent_again_on_that_of_another_
         let _stream = open_second_connection(&clients).await?;
         has_failed.store(true, Relaxed);
         assert!(connection_for(&clients[1]).await? > 1);
+        // This could not be sent again.
+        let post = Request::post("http://web.example/").body(())?;
+        let response = timeout(TIMEOUT, clients[0].clone().send_request(post, true)?.0).await??;
+        assert_eq!(response.status(), 200);
         Ok(())
     })
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use bellows_test::{Event, condition, seconds};
+use bellows_test::{condition, seconds};
 use futures::StreamExt;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, ResourceExt};
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
@@ -46,15 +47,10 @@ impl Watch {
         let mut task = JoinSet::new();
         task.spawn(async move {
             let mut listing = Some(listed);
-            let mut events = bellows_test::watch(api);
+            let mut events = watcher::watcher(api, watcher::Config::default()).boxed();
             while let Some(event) = events.next().await {
-                let objects = match event {
-                    Event::Listed(objects) => objects,
-                    Event::Applied(object) => vec![object],
-                    Event::Deleted(_) => continue,
-                };
-                sender.send_modify(|histories| {
-                    for object in objects {
+                match event {
+                    Ok(Event::Apply(object) | Event::InitApply(object)) => sender.send_modify(|histories| {
                         let key = format!("{}/{}", object.namespace().unwrap_or_default(), object.name_any());
                         let (history, value) = (histories.entry(key).or_default(), read(&object.data));
                         if listing.is_none() && value != history.value {
@@ -62,9 +58,11 @@ impl Watch {
                             history.rises.extend((value > history.value).then(Instant::now));
                         }
                         history.value = value;
-                    }
-                });
-                listing.take().map(|listed| listed.send(()));
+                    }),
+                    Ok(Event::InitDone) => drop(listing.take().map(|listed| listed.send(()))),
+                    Ok(Event::Init | Event::Delete(_)) => {}
+                    Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
+                }
             }
         });
         let listed = tokio::time::timeout(seconds(120), has_listed).await;

@@ -25,6 +25,8 @@ pub(crate) struct Pool {
     budget: Arc<Budget>,
     /// Held while a connection is opened, so that a burst opens no more than it needs.
     state: Arc<Mutex<State>>,
+    /// When a connection last broke. Older ones have probably ended too, and each would lose a request to show it.
+    broke_at: parking_lot::Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
@@ -37,7 +39,7 @@ struct State {
 
 impl Pool {
     pub(crate) fn new(budget: &Arc<Budget>) -> Self {
-        Self { budget: budget.clone(), state: Arc::default() }
+        Self { budget: budget.clone(), state: Arc::default(), broke_at: Default::default() }
     }
 
     /// A pod that `serves_http1` and cuts connections is healthy, and must not be paused for that.
@@ -47,15 +49,14 @@ impl Pool {
         serves_http1: bool,
         outgoing: &mut Outgoing,
     ) -> Result<(Response<Frames>, Lease), Failure> {
-        let (mut refusals, mut broke_at) = (0, None);
+        let mut refusals = 0;
         while refusals < MAX_REFUSALS {
-            let (connection, is_new) =
-                self.take_stream(address, broke_at).await.map_err(|why| match why {
-                    Unopened::Unreachable => Failure::Unsent,
-                    Unopened::Cut if serves_http1 => Failure::Broken(Error::Cut),
-                    Unopened::Cut => outgoing.cut(),
-                    Unopened::NotHttp2 => Failure::Broken(Error::NotHttp2),
-                })?;
+            let (connection, is_new) = self.take_stream(address).await.map_err(|why| match why {
+                Unopened::Unreachable => Failure::Unsent,
+                Unopened::Cut if serves_http1 => Failure::Broken(Error::Cut),
+                Unopened::Cut => outgoing.cut(),
+                Unopened::NotHttp2 => Failure::Broken(Error::NotHttp2),
+            })?;
             let mut lease = Lease::new(connection);
             let mut response = match lease.start(outgoing) {
                 Ok(response) => response,
@@ -81,7 +82,8 @@ impl Pool {
                 refusals += 1;
                 outgoing.rewind(error)?;
             } else if error.is_io() {
-                broke_at = Some(lease.retire());
+                let mut broke_at = self.broke_at.lock();
+                *broke_at = broke_at.max(Some(lease.retire()));
                 outgoing.resend(error)?;
             } else {
                 return Err(Failure::Broken(error.into()));
@@ -92,20 +94,13 @@ impl Pool {
 
     /// A connection with a stream to spare, and whether it is new. A request beyond a pod's limit would
     /// be refused, or wait where nothing times it.
-    ///
-    /// If the request's last connection `broke_at` some time, older ones have probably ended too, and it is
-    /// sent again only once.
-    async fn take_stream(
-        &self,
-        address: SocketAddr,
-        broke_at: Option<Instant>,
-    ) -> Result<(Arc<Connection>, bool), Unopened> {
+    async fn take_stream(&self, address: SocketAddr) -> Result<(Arc<Connection>, bool), Unopened> {
         let (asked_at, mut state) = (Instant::now(), self.state.lock().await);
-        state.connections.retain(|it| !it.is_retired());
+        let broke_at = *self.broke_at.lock();
+        state.connections.retain(|it| !it.is_retired() && broke_at.is_none_or(|at| at < it.opened_at));
         let (worker, all) = (workers::current(), &mut state.connections);
-        let is_fit = |it: &Pooled| broke_at.is_none_or(|at| at < it.opened_at) && it.has_stream_to_spare();
-        let own = all.iter().position(|it| it.worker == worker && is_fit(it));
-        if let Some(at) = own.or_else(|| all.iter().position(is_fit)) {
+        let own = all.iter().position(|it| it.worker == worker && it.has_stream_to_spare());
+        if let Some(at) = own.or_else(|| all.iter().position(Pooled::has_stream_to_spare)) {
             all[at].used_at = asked_at;
             let (is_shared, connection) = (all[at].streams() > 0, all[at].connection.clone());
             if is_shared && all.iter().all(|it| it.worker != worker) {
@@ -150,7 +145,8 @@ impl Pool {
         state.attempts.insert(worker, (Instant::now(), task.abort_handle()));
     }
 
-    /// Where memory is scarce, it closes every connection that has no stream.
+    /// Where memory is scarce, it closes every connection that has no stream. It also forgets old attempts, so that
+    /// their workers may try again.
     pub(crate) fn close_idle(&self, now: Instant) {
         if let Ok(mut state) = self.state.try_lock() {
             let (is_scarce, mut is_first) = (self.budget.is_scarce(), true);
@@ -198,7 +194,7 @@ mod tests {
 
     async fn take(pool: &Pool, pod: &TcpListener, worker: usize) -> Arc<Connection> {
         workers::pretend_to_be(worker);
-        pool.take_stream(pod.local_addr().unwrap(), None).await.ok().unwrap().0
+        pool.take_stream(pod.local_addr().unwrap()).await.ok().unwrap().0
     }
 
     async fn busy() -> Busy {
@@ -220,7 +216,6 @@ mod tests {
     #[tokio::test]
     async fn an_extra_connection_is_closed_after_fifteen_idle_seconds_and_the_first_is_kept() {
         let Busy { pool, pod, stream, _first } = busy().await;
-        let before = Instant::now();
         take(&pool, &pod, 1).await;
         let _second = greet(&pod).await;
         let opened = async {
@@ -230,8 +225,12 @@ mod tests {
         };
         timeout(PATIENCE, opened).await.unwrap();
         drop(stream);
+        let (used_at, stream) = (Instant::now(), take(&pool, &pod, 1).await);
+        pool.close_idle(used_at + 60 * SECOND);
+        assert_eq!(owners(&pool).await, [0, 1], "with a stream");
+        drop(stream);
 
-        pool.close_idle(before + 14 * SECOND);
+        pool.close_idle(used_at + 15 * SECOND - Duration::from_nanos(1));
         assert_eq!(owners(&pool).await, [0, 1]);
         pool.close_idle(Instant::now() + 15 * SECOND);
         assert_eq!(owners(&pool).await, [0]);
