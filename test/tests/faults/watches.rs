@@ -31,7 +31,12 @@ pub(crate) async fn expiry() -> Result<Duration> {
     let bellows = proxy.launch(sandbox.bellows()).await?;
     scene.settle(&bellows).await?;
     scene::wait_for_decision(sandbox, GONE, 1).await?;
-    ensure!(bellows.metrics().await?.text.contains(GONE));
+    let is_scaled = async || {
+        anyhow::Ok(
+            bellows.metrics().await?.revision("bellows_applied_replicas", sandbox.name(), GONE).is_ok(),
+        )
+    };
+    ensure!(is_scaled().await?);
 
     blind(&proxy, &["podautoscalers", "metrics", ROUTES, "pods", "deployments"]).await?;
     // The pods of `GONE` stay, so that any further scrape of them is seen.
@@ -52,7 +57,12 @@ pub(crate) async fn expiry() -> Result<Duration> {
 
     proxy.set(Fault::Expired);
     let expired = Instant::now();
-    eventually_eq("the ServerlessService", SOON, true, async || sandbox.exists(ROUTES, STEADY).await).await?;
+    eventually("the deletions to be noticed", SOON, async || {
+        ensure!(!is_scaled().await?, "the deleted revision is still scaled");
+        ensure!(sandbox.exists(ROUTES, STEADY).await?, "the ServerlessService has not been made again");
+        Ok(())
+    })
+    .await?;
     let time = scene.recovery("expired watches", expired).await?;
     eventually_eq("the pods of the revision", SOON, 5, async || {
         Ok(sandbox.get("podautoscalers", RISING).await?["status"]["actualScale"].take())
