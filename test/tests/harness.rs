@@ -8,11 +8,14 @@ use anyhow::{Context, Result, ensure};
 use bellows_test::knative::{self, Activator, Reporter, Services};
 use bellows_test::wire::{Stat, WireStatMessage, WireStatMessages};
 use bellows_test::{
-    Behavior, Cluster, Load, Metrics, Namespace, Options, PAGE_PORT, Process, STAT_PORT, Sandbox, Signal,
-    Traffic, Workload, condition, create_fleet, eventually, eventually_eq, http_client, run, seconds,
-    unique_address,
+    Behavior, Cluster, Event, Load, Metrics, Namespace, Options, PAGE_PORT, Process, STAT_PORT, Sandbox,
+    Signal, Traffic, Workload, condition, config_map, create_fleet, eventually, eventually_eq, http_client,
+    run, seconds, unique_address, watch,
 };
 use futures::StreamExt;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::ApiResource;
+use kube::{Api, ResourceExt};
 use prost::Message;
 use serde_json::json;
 use tokio::net::{TcpListener, TcpStream};
@@ -263,6 +266,29 @@ fn a_fleet_needs_no_controller_manager_and_outlasts_the_api_server() -> Result<(
         let dir = cluster.plane().dir().to_owned();
         drop(cluster);
         assert!(!dir.exists());
+        Ok(())
+    })
+}
+
+#[test]
+fn a_watch_lists_more_than_a_page_and_then_follows_changes() -> Result<()> {
+    run(async {
+        let sandbox = sandbox().await?;
+        for number in 0..501 {
+            sandbox.create(config_map(&format!("map-{number}"), &[])).await?;
+        }
+        let resource = ApiResource::erase::<ConfigMap>(&());
+        let events = watch(Api::namespaced_with(sandbox.plane().client(), sandbox.name(), &resource));
+        let mut events = events.take_until(tokio::time::sleep(SOON)).boxed();
+        for _ in 0..501 {
+            assert!(matches!(events.next().await, Some(Event::Applied(_))));
+        }
+        assert!(matches!(events.next().await, Some(Event::Listed(uids)) if uids.len() == 501));
+
+        sandbox.delete("configmaps", "map-7").await?;
+        sandbox.create(config_map("late", &[])).await?;
+        assert!(matches!(events.next().await, Some(Event::Deleted(map)) if map.name_any() == "map-7"));
+        assert!(matches!(events.next().await, Some(Event::Applied(map)) if map.name_any() == "late"));
         Ok(())
     })
 }

@@ -99,7 +99,7 @@ impl Controller {
             tokio::select! {
                 biased;
                 Some(event) = events.next() => match event {
-                    Event::Listed(objects) => objects.into_iter().for_each(|object| self.observe(object)),
+                    Event::Listed(_) => {}
                     Event::Applied(object) => self.observe(object),
                     Event::Deleted(object) => drop(self.known.remove(&key(&object))),
                 },

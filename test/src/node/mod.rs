@@ -10,7 +10,7 @@ mod page;
 mod pods;
 mod server;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -101,11 +101,7 @@ impl Kubelet {
         let mut events = watch(api);
         while let Some(event) = events.next().await {
             match event {
-                Event::Listed(pods) => {
-                    let listed: HashSet<_> = pods.iter().filter_map(ResourceExt::uid).collect();
-                    self.running.retain(|uid, _| listed.contains(uid));
-                    pods.iter().for_each(|pod| self.observe(pod));
-                }
+                Event::Listed(uids) => self.running.retain(|uid, _| uids.contains(uid)),
                 Event::Applied(pod) => self.observe(&pod),
                 Event::Deleted(pod) => drop(self.running.remove(&pod.uid().unwrap_or_default())),
             }

@@ -25,11 +25,9 @@ impl History {
         tokio::spawn(async move {
             let mut events = std::pin::pin!(bellows_test::watch(api).take_until(sender.closed()));
             while let Some(event) = events.next().await {
-                sender.send_modify(|counts| match event {
-                    Event::Listed(all) => all.iter().for_each(|deployment| record(counts, deployment)),
-                    Event::Applied(deployment) => record(counts, &deployment),
-                    Event::Deleted(_) => {}
-                });
+                if let Event::Applied(deployment) = event {
+                    sender.send_modify(|counts| record(counts, &deployment));
+                }
             }
         });
         tokio::time::timeout(crate::scene::SOON, receiver.changed()).await??;

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use bellows_test::{condition, seconds};
+use bellows_test::{Event, condition, seconds};
 use futures::StreamExt;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
-use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, ResourceExt};
 use serde_json::Value;
 use tokio::sync::{oneshot, watch};
@@ -47,10 +46,10 @@ impl Watch {
         let mut task = JoinSet::new();
         task.spawn(async move {
             let mut listing = Some(listed);
-            let mut events = watcher::watcher(api, watcher::Config::default()).boxed();
+            let mut events = bellows_test::watch(api);
             while let Some(event) = events.next().await {
                 match event {
-                    Ok(Event::Apply(object) | Event::InitApply(object)) => sender.send_modify(|histories| {
+                    Event::Applied(object) => sender.send_modify(|histories| {
                         let key = format!("{}/{}", object.namespace().unwrap_or_default(), object.name_any());
                         let (history, value) = (histories.entry(key).or_default(), read(&object.data));
                         if listing.is_none() && value != history.value {
@@ -59,9 +58,8 @@ impl Watch {
                         }
                         history.value = value;
                     }),
-                    Ok(Event::InitDone) => drop(listing.take().map(|listed| listed.send(()))),
-                    Ok(Event::Init | Event::Delete(_)) => {}
-                    Err(_) => tokio::time::sleep(Duration::from_millis(200)).await,
+                    Event::Listed(_) => drop(listing.take().map(|listed| listed.send(()))),
+                    Event::Deleted(_) => {}
                 }
             }
         });
